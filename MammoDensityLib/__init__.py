@@ -1,0 +1,31 @@
+"""Mammographic density with calibrated uncertainty. Research software, not a medical device.
+
+The names in ``__all__`` are the public API; every sub-module is internal. They load on first use, so that
+importing the package needs nothing that 3D Slicer lacks and the command line starts at once.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from .analysis import analyze
+    from .errors import MammoDensityError
+    from .io.mammogram import ImageInfo, Mammogram
+    from .results import Result
+
+__version__ = "0.1.0"
+__all__ = ["ImageInfo", "MammoDensityError", "Mammogram", "Result", "analyze"]
+
+_HOMES = {
+    "ImageInfo": "io.mammogram",
+    "MammoDensityError": "errors",
+    "Mammogram": "io.mammogram",
+    "Result": "results",
+    "analyze": "analysis",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f".{_HOMES[name]}", __name__), name)

@@ -1,0 +1,23 @@
+"""Options that several commands share."""
+
+import argparse
+from pathlib import Path
+
+
+def add_model_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--model", type=Path, action="append", metavar="DIR", help="a model folder; give two to combine BI-RADS and VAS"
+    )
+    parser.add_argument("--level", type=float, default=0.9, help="coverage of sets and intervals (default: 0.9)")
+    parser.add_argument(
+        "--readout",
+        choices=("distribution-free", "gamma", "logistic"),
+        help="how a VAS head is read: gamma for classification, logistic for ordinal (default: distribution-free)",
+    )
+    parser.add_argument("--device", default="auto", help="auto, cpu, cuda or cuda:N (default: auto)")
+    parser.add_argument("--workers", type=int, metavar="N", help="processes that decode images (default: by the cores)")
+    parser.add_argument("--force", action="store_true", help="also analyse the images that would be skipped by rule")
+
+
+def add_profile_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--profile", type=Path, metavar="F", help="a site profile from `mammodensity adapt`")

@@ -1,0 +1,20 @@
+"""One function from an image to a network's input, shared by training and inference. Imports without torch."""
+
+from importlib import import_module
+
+from ..errors import MammoDensityError
+from ..io.mammogram import Mammogram
+from .spec import NetworkInput, Preprocessing
+
+METHODS = ("breast", "matthews", "squires")
+
+
+def prepare(mammogram: Mammogram, spec: Preprocessing) -> NetworkInput:
+    if spec.name not in METHODS:
+        raise MammoDensityError(f"Unknown preprocessing {spec.name!r}; this release has {', '.join(METHODS)}.")
+    return import_module(f".{spec.name}", __name__).prepare(mammogram, (spec.rows, spec.columns))
+
+
+def rows_to_decode(spec: Preprocessing) -> int:
+    """How far a decoder may reduce an image. The breast may fill only half of the frame."""
+    return max(2 * spec.rows, 512)

@@ -1,0 +1,32 @@
+"""What a model folder says about its input, and what preprocessing returns."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Preprocessing:
+    """``name`` is breast, matthews or squires. A released name never changes its meaning."""
+
+    name: str
+    rows: int
+    columns: int
+
+
+@dataclass(frozen=True)
+class Placement:
+    """Where an input lies in its source: (left, top, right, bottom) as fractions, and whether it was mirrored."""
+
+    box: tuple[float, float, float, float]
+    mirrored: bool
+
+
+@dataclass(frozen=True, eq=False)
+class NetworkInput:
+    """``array`` is float32 (channels, rows, columns). ``notes`` are recorded; ``doubts`` make the image unfamiliar."""
+
+    array: np.ndarray
+    notes: tuple[str, ...] = ()
+    doubts: tuple[str, ...] = ()
+    placement: Placement | None = None

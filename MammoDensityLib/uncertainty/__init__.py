@@ -1,0 +1,1 @@
+"""Read-outs, prediction sets, intervals and unfamiliar images: pure functions on batches."""
