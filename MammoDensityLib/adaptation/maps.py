@@ -1,0 +1,79 @@
+"""The two maps that a profile applies to a model's outputs, image by image."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..categories import CATEGORIES
+from ..uncertainty.vas import BINS, VasEstimates
+
+Matrix = tuple[tuple[float, ...], ...]
+
+
+def softmax(logits: np.ndarray) -> np.ndarray:
+    exponentials = np.exp(logits - logits.max(axis=-1, keepdims=True))
+    return exponentials / exponentials.sum(axis=-1, keepdims=True)
+
+
+def as_matrix(array: np.ndarray) -> Matrix:
+    return tuple(map(tuple, array.tolist()))
+
+
+@dataclass(frozen=True)
+class LastLayer:
+    """p = softmax(A z + W f + b) for logits z and features f. Only fine-tuning has a W. The default is the identity."""
+
+    logit_weight: Matrix = as_matrix(np.eye(len(CATEGORIES)))
+    bias: tuple[float, ...] = (0.0,) * len(CATEGORIES)
+    feature_weight: Matrix | None = None
+
+    def __post_init__(self) -> None:
+        count = len(CATEGORIES)
+        columns = np.column_stack([np.reshape(self.logit_weight, (count, count)), self.bias])
+        if self.feature_weight is not None:
+            columns = np.column_stack([columns, self.feature_weight])
+        if not np.isfinite(columns).all():
+            raise ValueError("a weight of the last layer is not finite")
+
+    def logits(self, features: np.ndarray, logits: np.ndarray) -> np.ndarray:
+        adapted = logits @ np.transpose(self.logit_weight) + self.bias
+        return adapted if self.feature_weight is None else adapted + features @ np.transpose(self.feature_weight)
+
+    def probabilities(self, features: np.ndarray, logits: np.ndarray) -> np.ndarray:
+        return softmax(self.logits(features, logits))
+
+
+@dataclass(frozen=True)
+class VasScale:
+    """The site's VAS is ``offset + slope * mean``, and each distribution is ``spread`` times as wide around it."""
+
+    offset: float = 0.0
+    slope: float = 1.0
+    spread: float = 1.0
+
+    def __post_init__(self) -> None:
+        if not (np.isfinite([self.offset, self.slope, self.spread]).all() and self.slope > 0 and self.spread > 0):
+            raise ValueError(f"{self} is no correction of a VAS scale")
+
+    def correct(self, estimates: VasEstimates) -> VasEstimates:
+        if self == VasScale():
+            return estimates
+        mean = np.clip(self.offset + self.slope * estimates.mean, BINS[0], BINS[-1])
+        return VasEstimates(
+            mean,
+            self.spread * estimates.sd,
+            _moved(estimates, mean, self.spread),
+            self.spread * estimates.uncertainty,
+            estimates.fell_back,
+        )
+
+
+def _moved(estimates: VasEstimates, mean: np.ndarray, spread: float) -> np.ndarray:
+    """Read each old CDF where the new bins' edges came from. What falls off the scale stays in the end bins."""
+    origins = estimates.mean[:, None] + (BINS[:-1] + 0.5 - mean[:, None]) / spread
+    position = np.clip(origins - (BINS[0] - 0.5), 0, len(BINS))
+    index = np.minimum(position.astype(int), len(BINS) - 1)
+    rows = np.arange(len(mean))[:, None]
+    masses = estimates.distribution
+    cumulative = masses.cumsum(axis=1)[rows, index] - (index + 1 - position) * masses[rows, index]
+    return np.maximum(np.diff(cumulative, axis=1, prepend=0, append=1), 0)
