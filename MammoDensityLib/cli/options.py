@@ -2,6 +2,10 @@
 
 import argparse
 from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from ..analysis import Analyzer
 
 
 def add_model_options(parser: argparse.ArgumentParser) -> None:
@@ -21,3 +25,18 @@ def add_model_options(parser: argparse.ArgumentParser) -> None:
 
 def add_profile_option(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--profile", type=Path, metavar="F", help="a site profile from `mammodensity adapt`")
+
+
+def analyzer_from(options: argparse.Namespace, *, previews: bool = False) -> "Analyzer":
+    from ..analysis import Analyzer
+
+    return Analyzer(
+        options.model,
+        getattr(options, "profile", None),
+        options.device,
+        level=options.level,
+        readout=options.readout,
+        force=options.force,
+        workers=options.workers,
+        previews=previews,
+    )
