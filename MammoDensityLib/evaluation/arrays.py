@@ -1,8 +1,12 @@
 """Array helpers that the statistics share."""
 
+import json
 import math
+from typing import Any
 
 import numpy as np
+
+from ..formats import to_plain
 
 
 def ratio(numerator: float, denominator: float) -> float:
@@ -28,3 +32,8 @@ def correlation(first: np.ndarray, second: np.ndarray) -> float:
     """Pearson's r."""
     first, second = first - mean(first), second - mean(second)
     return ratio(first @ second, math.sqrt((first @ first) * (second @ second)))
+
+
+def json_ready(figures: Any) -> Any:
+    """Dataclasses of figures as dicts and lists, with ``None`` for NaN and infinity, which JSON lacks."""
+    return json.loads(json.dumps(to_plain(figures)), parse_constant=lambda _: None)

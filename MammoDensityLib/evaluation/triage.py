@@ -1,0 +1,46 @@
+"""How much error is left when a person takes over the exams that the model doubts?"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from .bootstrap import Estimate, bootstrap_each, bootstrap_mean, bootstrap_share
+
+_PERCENTS_REVIEWED = np.arange(0, 95, 5)
+
+
+@dataclass(frozen=True)
+class ReviewPoint:
+    """``error`` is the mean over the exams that are not reviewed."""
+
+    share: float
+    error: Estimate
+
+
+@dataclass(frozen=True)
+class Triage:
+    """``curve`` reviews the least certain exams first. The other two describe the reasons that ``analyze`` gives."""
+
+    curve: tuple[ReviewPoint, ...]
+    flagged: Estimate
+    error_unflagged: Estimate
+
+
+def triage(errors: np.ndarray, order: np.ndarray, flagged: np.ndarray, patients: np.ndarray) -> Triage:
+    """``errors`` are booleans or sizes, and ``order`` lists the rows from the most to the least certain."""
+    average = bootstrap_share if errors.dtype == bool else bootstrap_mean
+    return Triage(
+        review_curve(errors[order], patients[order]),
+        bootstrap_share(flagged, patients),
+        average(errors[~flagged], patients[~flagged]),
+    )
+
+
+def review_curve(errors: np.ndarray, patients: np.ndarray) -> tuple[ReviewPoint, ...]:
+    """The rows run from the most to the least certain, and a draw of the bootstrap keeps that order."""
+
+    def statistics(rows: np.ndarray) -> dict[int, float]:
+        kept = len(rows) - len(rows) * _PERCENTS_REVIEWED // 100
+        return dict(zip(_PERCENTS_REVIEWED.tolist(), errors[rows].cumsum()[kept - 1] / kept, strict=True))
+
+    return tuple(ReviewPoint(percent / 100, error) for percent, error in bootstrap_each(statistics, patients).items())
