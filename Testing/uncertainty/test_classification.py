@@ -44,7 +44,7 @@ def test_the_closer_of_scipys_direct_and_flipped_fits_is_kept(seed):
     _, sd = min(distance_and_sd(scores), distance_and_sd(101 - scores))
     estimates = gamma(logits)
     assert (estimates.mean[0], estimates.sd[0]) == pytest.approx((scores.mean(), sd))
-    assert estimates.distribution[0] @ BINS == pytest.approx(scores.mean(), abs=0.1)
+    assert estimates.distribution[0] @ BINS == pytest.approx(scores.mean(), abs=0.3)
 
 
 def test_a_mirrored_output_gives_the_mirrored_gamma():

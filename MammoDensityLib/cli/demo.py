@@ -1,0 +1,30 @@
+"""Generate a synthetic four-view exam and analyse it."""
+
+import argparse
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from .options import add_model_options, analyzer_from
+from .progress import progress_bar
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--out", type=Path, metavar="DIR", help="keep the four DICOM files in this folder")
+    add_model_options(parser)
+
+
+def run(options: argparse.Namespace) -> int:
+    from ..phantom.dicom import PERCENT_DENSE, write_exam
+    from .summary import summary_text
+
+    print(f"This exam is SYNTHETIC: a generated phantom with {PERCENT_DENSE:g}% dense area. No person was imaged.\n")
+    with TemporaryDirectory() as scratch:
+        paths = write_exam(options.out or scratch)
+        analyzer = analyzer_from(options)
+        with progress_bar("Analysing") as progress:
+            result = analyzer.run(analyzer.scan(paths), progress)
+    print(summary_text(result))
+    if options.out:
+        print(f"\nThe synthetic files are in {options.out}")
+    print("\nFor your own exams: mammodensity analyze FOLDER")
+    return 0 if result.exams else 1
