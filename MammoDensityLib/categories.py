@@ -19,3 +19,10 @@ VAS_SOURCE_WORDING = {
 
 def calibration_wording(calibrated_on: str | None) -> str:
     return f"calibrated on {calibrated_on}" if calibrated_on else "not calibrated: the level is only nominal"
+
+
+def unfamiliar_wording(count: int, total: int) -> str:
+    """What stands ahead of the numbers when ``count`` of an exam's ``total`` images are unfamiliar."""
+    if count == total:
+        return "unlike the training data: do not rely on these numbers"
+    return f"{count} of {total} images unlike the training data, and left out of these numbers"

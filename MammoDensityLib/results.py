@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .categories import CATEGORIES, FIRST_DENSE
+from .categories import CATEGORIES, FIRST_DENSE, RESEARCH_ONLY
 from .formats import NOT_STORED, parse_document, to_plain
 
 FORMAT_VERSION = 1
@@ -81,6 +81,7 @@ class ImageResult:
     weight: float = 1.0
     kind: str = "unknown"
     manufacturer: str | None = None
+    sop_instance_uid: str | None = None
     window: str = ""
     notes: tuple[str, ...] = ()
     columns: Mapping[str, str] = field(default_factory=dict)
@@ -137,7 +138,7 @@ class Result:
     skipped: Sequence[Skipped]
 
     def to_dict(self) -> dict[str, Any]:
-        return {"format_version": FORMAT_VERSION, **to_plain(self)}
+        return {"format_version": FORMAT_VERSION, "notice": RESEARCH_ONLY, **to_plain(self)}
 
     @classmethod
     def from_dict(cls, document: Mapping[str, Any]) -> "Result":

@@ -10,7 +10,7 @@ from ..errors import MammoDensityError
 from .bundle import OUTPUT_COUNTS
 
 _ENCODERS = {
-    "dinov2-pooled": ("dinov2", "PooledDinov2"),
+    "dinov2-pooled": ("pooled", "PooledDinov2"),
     "preact-resnet34-gn": ("preact_resnet", "PreActResNet34"),
     "resnet18": ("resnet", "ResNet18"),
 }

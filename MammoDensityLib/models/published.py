@@ -7,6 +7,7 @@ from pathlib import Path
 from ..errors import MammoDensityError
 
 _FILE = "model.safetensors"
+CARRIED_FILE = "published.safetensors"
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,12 @@ RESNET18 = Published(
     "491b427b45c94c7fb0e78b5474cc919aff584bbf",
     "80c49dee3da4822c009c5a7fe591e9223c5a2cfcf95a4067ca4dfb5a7b89c612",
 )
+
+
+def locate(published: Published, folder: Path) -> Path:
+    """The copy that a self-contained model folder carries, or else the hub's."""
+    carried = folder / CARRIED_FILE
+    return checked(carried, published) if carried.is_file() else fetch(published)
 
 
 def fetch(published: Published) -> Path:
