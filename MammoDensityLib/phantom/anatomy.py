@@ -1,4 +1,4 @@
-"""The shapes in a view, with the chest wall left. A point is a complex number: mm from the wall + mm from the top * i."""
+"""The shapes in a view, with the chest wall left. A point is complex: mm from the wall + i * mm from the top."""
 
 from dataclasses import dataclass
 
@@ -16,7 +16,8 @@ _SKIN = {
     ),
     "MLO": (
         (-2.0, -4.0), (0.55, -3.0), (0.43, -1.7), (0.45, -1.3), (0.62, -0.95), (0.88, -0.55), (1.02, -0.12),
-        (1.0, 0.2), (0.8, 0.56), (0.45, 0.73), (0.15, 0.7), (0.0, 0.66), (0.06, 0.9), (0.0, 1.2), (-0.5, 1.8),
+        (1.0, 0.2), (0.8, 0.56), (0.45, 0.73), (0.15, 0.7), (0.0, 0.66), (0.06, 0.9), (0.0, 1.2),
+        (-0.5, 1.8),
     ),
 }  # fmt: skip
 _NIPPLE_LEVEL = {"CC": 0.5, "MLO": 0.62}

@@ -32,8 +32,8 @@ def render(
     """``difficulty``, from 0 to 1, fades the dense tissue and adds clutter that resembles it."""
     anatomy = lay_out(build, view, rows, random)
     tissue = anatomy.tissue
-    bundles = standardised(strands(anatomy, 1200, 13, 2.6, random, scatter=0.45, wander=0.14), tissue)
-    ducts = standardised(strands(anatomy, 4500, 12, 1.0, random, scatter=0.5, wander=0.18), tissue)
+    bundles = standardised(strands(anatomy, 1100, 17, 2.6, random, scatter=0.33, wander=0.11), tissue)
+    ducts = standardised(strands(anatomy, 4000, 14, 1.0, random, scatter=0.38, wander=0.15), tissue)
     excess = _glandularity(anatomy, bundles, ducts, random)
     excess -= np.quantile(excess[tissue], 1 - percent_dense / 100)
 
@@ -52,17 +52,17 @@ def _glandularity(anatomy: Anatomy, bundles: np.ndarray, ducts: np.ndarray, rand
     """Highest in a cone behind the nipple that leans to the upper outer quadrant. Fat lines the skin and the muscle."""
     depth = anatomy.nipple.real
     offset = (anatomy.points - anatomy.nipple) / depth
-    cone = -5.0 * np.abs(offset + 0.3 + 0.1j) ** 2 + 1.2 * expit(-8 * (offset.imag + 0.2))
+    cone = -5.0 * np.abs(offset + 0.28 + 0.06j) ** 2 + 0.9 * expit(-8 * (offset.imag + 0.2))
     behind_nipple = np.exp(-((np.abs(offset) / 0.16) ** 2))
     under_skin = 5 * np.exp(-np.maximum(anatomy.under_skin_mm, 0) / 8) * (1 - behind_nipple)
     before_muscle = 4 * expit(anatomy.in_muscle_mm / 7 + 1.5) + 2 * np.exp(-anatomy.points.real / 14)
     lobules = strands(anatomy, 260, 12, 4.5, random, scatter=0.45)
-    texture = 0.75 * power_law(anatomy, 3.1, 45, random) + 0.38 * bundles + 0.26 * ducts - 0.7 * lobules
+    texture = 0.75 * power_law(anatomy, 3.1, 65, random) + 0.38 * bundles + 0.26 * ducts - 0.7 * lobules
     return cone - under_skin - before_muscle + texture
 
 
 def _fat(anatomy: Anatomy, bundles: np.ndarray, ducts: np.ndarray, random: np.random.Generator) -> np.ndarray:
-    ligaments = strands(anatomy, 1500, 26, 0.5, random, scatter=0.5, wander=0.17)
+    ligaments = strands(anatomy, 1500, 28, 0.5, random, scatter=0.4, wander=0.14)
     vessels = strands(anatomy, 9, 130, 1.5, random, scatter=0.5, wander=0.16)
     mottle = 0.015 * power_law(anatomy, 2.6, 30, random) + 0.006 * bundles + 0.008 * ducts
     return 0.22 + mottle + 0.05 * ligaments + 0.06 * vessels

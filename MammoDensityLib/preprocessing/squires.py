@@ -11,21 +11,23 @@ from .spec import NetworkInput
 FIELD_MM = (299.5, 239.4)
 _CLIP = 0.75
 _LEVELS = 2**16
-_NO_SPACING = "no pixel spacing: the image was fitted into the field, so the breast's size is unknown to the model"
+_PLAUSIBLE_SIDE_MM = (30, 450)
+_NO_SPACING = "no usable pixel spacing: the image was fitted into the field, so the model did not see its true size"
 
 
 def prepare(mammogram: Mammogram, shape: tuple[int, int]) -> NetworkInput:
     """One channel in 0..1, with the chest wall left and tissue bright. The network copies and normalises it."""
     pixels, info = mammogram.pixels, mammogram.info
-    if info.spacing_mm:
-        extent_mm = np.multiply(info.shape or pixels.shape, info.spacing_mm)
-    else:
+    extent_mm = np.multiply(info.shape or pixels.shape, info.spacing_mm or 0)
+    # Converters write 1 mm when they know no spacing, and the field would then hold a scrap of the breast.
+    measured = all(_PLAUSIBLE_SIDE_MM[0] <= side <= _PLAUSIBLE_SIDE_MM[1] for side in extent_mm)
+    if not measured:
         extent_mm = np.divide(pixels.shape, np.divide(pixels.shape, FIELD_MM).max())
     if info.kind == "raw":
         pixels = _clipped_and_inverted(pixels)
     breast, air = find_breast(pixels)
     field = _in_field((pixels[:, ::-1] if leans_right(breast) else pixels) - air, extent_mm / FIELD_MM, shape)
-    return NetworkInput(equalise(field)[None], notes=() if info.spacing_mm else (_NO_SPACING,))
+    return NetworkInput(equalise(field)[None], notes=() if measured else (_NO_SPACING,))
 
 
 def equalise(pixels: np.ndarray) -> np.ndarray:
