@@ -10,20 +10,27 @@ from ..uncertainty.vas import BINS, VasEstimates
 Matrix = tuple[tuple[float, ...], ...]
 
 
+def log_softmax(logits: np.ndarray) -> np.ndarray:
+    shifted = logits - logits.max(axis=-1, keepdims=True)
+    return shifted - np.log(np.exp(shifted).sum(axis=-1, keepdims=True))
+
+
 def softmax(logits: np.ndarray) -> np.ndarray:
-    exponentials = np.exp(logits - logits.max(axis=-1, keepdims=True))
-    return exponentials / exponentials.sum(axis=-1, keepdims=True)
+    return np.exp(log_softmax(logits))
 
 
 def as_matrix(array: np.ndarray) -> Matrix:
     return tuple(map(tuple, array.tolist()))
 
 
+_IDENTITY = as_matrix(np.eye(len(CATEGORIES)))
+
+
 @dataclass(frozen=True)
 class LastLayer:
-    """p = softmax(A z + W f + b) for logits z and features f. Only fine-tuning has a W. The default is the identity."""
+    """p = softmax(A z + W f + b) for logits z and features f. Most fits have no W. The default is the identity."""
 
-    logit_weight: Matrix = as_matrix(np.eye(len(CATEGORIES)))
+    logit_weight: Matrix = _IDENTITY
     bias: tuple[float, ...] = (0.0,) * len(CATEGORIES)
     feature_weight: Matrix | None = None
 
@@ -55,10 +62,13 @@ class VasScale:
         if not (np.isfinite([self.offset, self.slope, self.spread]).all() and self.slope > 0 and self.spread > 0):
             raise ValueError(f"{self} is no correction of a VAS scale")
 
+    def means(self, means: np.ndarray) -> np.ndarray:
+        return np.clip(self.offset + self.slope * means, BINS[0], BINS[-1])
+
     def correct(self, estimates: VasEstimates) -> VasEstimates:
         if self == VasScale():
             return estimates
-        mean = np.clip(self.offset + self.slope * estimates.mean, BINS[0], BINS[-1])
+        mean = self.means(estimates.mean)
         return VasEstimates(
             mean,
             self.spread * estimates.sd,

@@ -1,0 +1,80 @@
+"""What a site should know about its fit. None of it stops the fit."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from ..categories import CATEGORIES
+from ..evaluation.vas import spearman
+from ..models.bundle import Bundle
+from ..outputs import ExamOutputs
+from ..uncertainty.conformal import patients_needed
+from .figures import HeadFit
+from .labelled import HEAD_NAMES
+from .sample import Sample
+
+_REGIONS = {"birads": "prediction sets", "vas": "intervals"}
+_LOSSES = {"birads": "log_loss", "vas": "rmse"}
+_LEAST_FOR_A_TREND = 9
+
+
+def patients_in_training(exams: Sequence[ExamOutputs], bundle: Bundle) -> int:
+    seen = set(bundle.training_data.pixel_hashes)
+    return len({exam.patient_id for exam in exams if any(image.pixel_hash in seen for image in exam.images)})
+
+
+def about_images(exams: Sequence[ExamOutputs], bundles: Sequence[Bundle]) -> Iterator[str]:
+    if trained_on := max(patients_in_training(exams, bundle) for bundle in bundles):
+        yield (
+            f"The model was trained on images of {trained_on} of these patients. It does better on them than on new "
+            "ones, so the figures are too good and the sets and intervals may be too narrow. Use other patients."
+        )
+    doubted = [[bool(image.doubts) for image in exam.images] for exam in exams]
+    if left_out := sum(sum(doubts) for doubts in doubted if not all(doubts)):
+        yield f"Unfamiliar images were left out, as an analysis leaves them out: {left_out} in all."
+    if wholly := sum(map(all, doubted)):
+        yield (
+            f"In {wholly} of {len(exams)} exams every image is unfamiliar to the model. They were fitted on, and such "
+            "exams stay flagged under the profile. Check that they are mammograms."
+        )
+    owners = defaultdict(set)
+    for exam in exams:
+        for image in exam.images:
+            owners[image.pixel_hash].add(exam.patient_id)
+    if shared := sum(len(patients) > 1 for pixels, patients in owners.items() if pixels):
+        yield (
+            f"The same picture is listed under different patients ({shared} in all), so the figures are too good. "
+            "Remove the copies, or correct their patient_id."
+        )
+
+
+def about_categories(sample: Sample) -> Iterator[str]:
+    if missing := [name for index, name in enumerate(CATEGORIES) if index not in sample.labels]:
+        yield (
+            f"No exam has the category {' or '.join(missing)}. The profile cannot check how the model reads such "
+            "exams, and may name them too seldom. Add some if your site sees them."
+        )
+
+
+def about_direction(head: str, sample: Sample, densities: np.ndarray) -> Iterator[str]:
+    """``densities`` is any score of the model's that rises with density, for each image."""
+    if sample.patient_count >= _LEAST_FOR_A_TREND and spearman(sample.labels, sample.mixing @ densities) <= 0:
+        yield (
+            f"The {HEAD_NAMES[head]} labels do not rise with the model's density. Check that they belong to these "
+            "images and that higher means denser. Do not use this profile until they do."
+        )
+
+
+def about_fit(head: str, fit: HeadFit, level: float) -> Iterator[str]:
+    name, needed = HEAD_NAMES[head], patients_needed(level)
+    if fit.patients < needed:
+        yield (
+            f"The {name} {_REGIONS[head]} are uncalibrated at the level {level:g}: that needs {needed} labelled "
+            f"patients, and there are {fit.patients}. Label {needed - fit.patients} more."
+        )
+    if fit.method != "none" and fit.figures[_LOSSES[head]].change.value > 0:
+        yield (
+            f"In cross-validation, adapting {name} did worse than leaving the model alone. Label more patients"
+            + (", and keep to the method auto." if head == "birads" else ".")
+        )

@@ -1,0 +1,73 @@
+"""Choosing between fits by cross-validation over patients, nested so that the choice is itself validated."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cache
+from typing import Generic, TypeVar
+
+import numpy as np
+
+from .sample import Sample
+
+FOLDS = 10
+_LEAST_TO_CHOOSE = 5
+
+Map = TypeVar("Map")
+
+
+@dataclass(frozen=True, eq=False)
+class Validated(Generic[Map]):
+    """``fitted`` is the chosen ``method`` on all the exams.
+
+    ``held_out[fold]`` was chosen and fitted without the patients of that fold, and ``folds`` gives each exam's fold.
+    """
+
+    method: str
+    fitted: Map
+    folds: np.ndarray
+    held_out: tuple[Map, ...]
+
+    def predictions(self, predict: Callable[[Map], np.ndarray]) -> np.ndarray:
+        """Each exam's row of ``predict(map)``, from the map that never saw its patient."""
+        return np.array([predict(fitted) for fitted in self.held_out])[self.folds, np.arange(len(self.folds))]
+
+
+def cross_validate(
+    sample: Sample, candidates: Mapping[str, Callable[[np.ndarray], Map]], losses_of: Callable[[Map], np.ndarray]
+) -> Validated[Map]:
+    """A candidate fits a map to the exams in a mask; they come simplest first. ``losses_of`` scores every exam.
+
+    Folds are not stratified: equal shares of the categories would hide the main error of a small fit, which is
+    to take the sample's mix of categories for the site's.
+    """
+    count = min(FOLDS, sample.patient_count)
+    folds = sample.patients % count
+    names = list(candidates)
+
+    def fit(name: str, without: frozenset[int]) -> Map:
+        return candidates[name](~np.isin(folds, list(without)))
+
+    @cache  # The fit without folds i and j validates on j in the outer fold i, and on i in the outer fold j.
+    def losses(name: str, without: frozenset[int]) -> np.ndarray:
+        return losses_of(fit(name, without))
+
+    def choose(without: frozenset[int]) -> str:
+        patients = np.unique(sample.patients[~np.isin(folds, list(without))])
+        if len(names) == 1 or len(patients) < _LEAST_TO_CHOOSE:
+            return names[0]
+        table = np.zeros((len(names), len(folds)))
+        for fold in set(range(count)) - without:
+            table[:, folds == fold] = [losses(name, without | {fold})[folds == fold] for name in names]
+        by_patient = np.array([np.bincount(sample.patients, sample.shares * row)[patients] for row in table])
+        return names[simplest_supported(by_patient)]
+
+    outer = [frozenset([fold]) for fold in range(count)]
+    method = choose(frozenset())
+    return Validated(method, fit(method, frozenset()), folds, tuple(fit(choose(fold), fold) for fold in outer))
+
+
+def simplest_supported(losses: np.ndarray) -> int:
+    """The first row of ``losses``, (candidates, patients), that is within one standard error of the best."""
+    excess = losses - losses[losses.mean(axis=1).argmin()]
+    errors = excess.std(axis=1, ddof=1) / np.sqrt(losses.shape[1])
+    return int(np.argmax(excess.mean(axis=1) <= errors))

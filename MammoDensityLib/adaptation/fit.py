@@ -1,0 +1,161 @@
+"""From a site's labelled exams to its profile. The networks have already run, so nothing here needs torch."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from ..errors import MammoDensityError
+from ..io.mammogram import Exam
+from ..models.bundle import Bundle
+from ..outputs import ExamOutputs, ImageOutputs
+from ..results import Skipped
+from ..uncertainty.conformal import check_level
+from ..uncertainty.readouts import read_out, readouts_of
+from . import cautions
+from .axis import density_scores
+from .birads import adapt_birads, assess_birads, candidates_of
+from .figures import HeadFit, calibration_of
+from .labelled import HEAD_NAMES, LEAST_PATIENTS, fittable_heads
+from .methods import DEFAULT_RIDGE, check_method
+from .profile import BiradsAdaptation, SiteProfile, VasAdaptation
+from .sample import counted_images, exam_label, sample_of
+from .vas import adapt_vas, assess_vas
+
+
+class Adaptable(Protocol):
+    """The part of a loaded model that a fit reads."""
+
+    @property
+    def bundle(self) -> Bundle: ...
+
+    @property
+    def hash(self) -> str: ...
+
+    def head_parameters(self, head: str) -> tuple[np.ndarray, np.ndarray]: ...
+
+
+@dataclass(frozen=True)
+class SiteFit:
+    """The profile, and for each adapted head its cross-validated figures at ``level``."""
+
+    profile: SiteProfile
+    level: float
+    heads: Mapping[str, HeadFit]
+    warnings: tuple[str, ...]
+    skipped: tuple[Skipped, ...]
+
+
+def fit_profile(
+    outputs: Iterable[ExamOutputs],
+    models: Mapping[str, Adaptable],
+    *,
+    name: str,
+    method: str = "auto",
+    level: float = 0.9,
+    readout: str | None = None,
+    ridge: float = DEFAULT_RIDGE,
+    warm_start: bool = False,
+    skipped: Sequence[Skipped] = (),
+) -> SiteFit:
+    """Adapt each head of ``models`` that has labels. ``method``, ``ridge`` and ``warm_start`` concern BI-RADS.
+
+    ``level`` is that of the figures: the profile serves every level. ``skipped`` are the files that the scan left out.
+
+        exams = labelled_exams(inventory, analyzer.models)
+        fit = fit_profile(analyzer.outputs(exams), analyzer.models, name="Our clinic")
+    """
+    check_level(level)
+    check_method(method, ridge)
+    if not name.strip():
+        raise MammoDensityError("A site profile needs a name, which every result will show.")
+    outputs = list(outputs)
+    skipped = (*skipped, *(item for exam in outputs for item in exam.skipped))
+    usable, doubted = _split_by_familiarity([exam for exam in outputs if exam.images])
+    skipped += tuple(Skipped(image.info.path, _unfamiliar(image)) for exam in doubted for image in exam.images)
+    heads = fittable_heads([_without_outputs(exam) for exam in usable], models, skipped)
+    labelled = {head: [exam for exam in usable if exam_label(exam, head) is not None] for head in HEAD_NAMES}
+    exams = list(dict.fromkeys(exam for head in heads for exam in labelled[head]))
+
+    warnings = list(cautions.about_images(exams, [models[head].bundle for head in heads]))
+    warnings += [_unused(head, models) for head in HEAD_NAMES if labelled[head] and head not in heads]
+    birads = vas = None
+    fits = {}
+    if "birads" in heads:
+        model = models["birads"]
+        sample = sample_of(labelled["birads"], "birads")
+        start = model.head_parameters("birads") if warm_start else None
+        layers, scores = adapt_birads(sample, candidates_of(method, ridge, start))
+        calibration = calibration_of(sample, scores, _calibrated_on(name, labelled["birads"], model.bundle))
+        birads = BiradsAdaptation(model.hash, layers.method, layers.fitted, calibration)
+        threshold = _own_threshold(model.bundle, "birads", "categories", level)
+        fits["birads"] = assess_birads(sample, layers, scores, level, threshold)
+        warnings += cautions.about_categories(sample)
+        warnings += cautions.about_direction("birads", sample, density_scores(sample.logits))
+    if "vas" in heads:
+        model = models["vas"]
+        sample = sample_of(labelled["vas"], "vas")
+        readout = readout or readouts_of(model.bundle.heads["vas"].kind)[0]
+        estimates = read_out(sample.logits, model.bundle.heads["vas"], readout)
+        scales, scores = adapt_vas(sample, estimates)
+        calibration = calibration_of(sample, scores, _calibrated_on(name, labelled["vas"], model.bundle))
+        vas = VasAdaptation(model.hash, readout, scales.fitted, calibration)
+        threshold = _own_threshold(model.bundle, "vas", readout, level)
+        fits["vas"] = assess_vas(sample, estimates, scales, scores, level, threshold)
+        warnings += cautions.about_direction("vas", sample, estimates.mean)
+    warnings += [warning for head, fit in fits.items() for warning in cautions.about_fit(head, fit, level)]
+    return SiteFit(_profile(name, birads, vas, exams), level, fits, tuple(warnings), skipped)
+
+
+def _split_by_familiarity(exams: list[ExamOutputs]) -> tuple[list[ExamOutputs], list[ExamOutputs]]:
+    """The exams to fit on, and those left out because all their images are unfamiliar.
+
+    A few such exams are mistakes, and an analysis gives them no calibrated set. Many are the look of the site.
+    """
+    familiar = [exam for exam in exams if not all(image.doubts for image in exam.images)]
+    if 2 * len(familiar) <= len(exams):
+        return exams, []
+    return familiar, [exam for exam in exams if all(image.doubts for image in exam.images)]
+
+
+def _unfamiliar(image: ImageOutputs) -> str:
+    return f"unfamiliar: {', and '.join(image.doubts)}"
+
+
+def _without_outputs(exam: ExamOutputs) -> Exam:
+    return Exam(exam.id, exam.patient_id, tuple(image.info for image in exam.images))
+
+
+def _unused(head: str, models: Mapping[str, Adaptable]) -> str:
+    reason = f"they cover fewer than {LEAST_PATIENTS} patients" if head in models else "the model has no such head"
+    return f"The {HEAD_NAMES[head]} labels were not used: {reason}."
+
+
+def _calibrated_on(name: str, exams: Sequence[ExamOutputs], bundle: Bundle) -> str:
+    trained_on = cautions.patients_in_training(exams, bundle)
+    caveat = f", {trained_on} of whom the model was trained on" if trained_on else ""
+    return f"{len({exam.patient_id for exam in exams})} patients of {name}{caveat}"
+
+
+def _own_threshold(bundle: Bundle, head: str, readout: str, level: float) -> float | None:
+    calibration = bundle.heads[head].calibrations.get(readout)
+    return calibration.threshold(level) if calibration else None
+
+
+def _profile(
+    name: str, birads: BiradsAdaptation | None, vas: VasAdaptation | None, exams: Sequence[ExamOutputs]
+) -> SiteProfile:
+    infos = [image.info for exam in exams for image, _ in counted_images(exam)]
+    return SiteProfile(
+        name,
+        birads,
+        vas,
+        kinds=_distinct(info.kind for info in infos),
+        manufacturers=_distinct(info.manufacturer for info in infos),
+        pixel_hashes=_distinct(image.pixel_hash for exam in exams for image in exam.images),
+    )
+
+
+def _distinct(values: Iterable[str | None]) -> tuple[str, ...]:
+    return tuple(sorted(set(filter(None, values))))

@@ -1,0 +1,87 @@
+"""Which of a site's exams can be fitted on. The checks need only the labels, so they run before the network does."""
+
+from collections.abc import Collection, Sequence
+from typing import TYPE_CHECKING
+
+from ..categories import CATEGORIES
+from ..errors import MammoDensityError
+from ..io.labels import label_problems
+from ..io.mammogram import Exam, ImageInfo, info_of
+from ..results import Skipped
+from .sample import label_of
+
+if TYPE_CHECKING:
+    from ..io.exams import Inventory
+
+HEAD_NAMES = {"birads": "BI-RADS", "vas": "VAS"}
+LEAST_PATIENTS = 2
+MOST_IMAGES = 50_000
+_MOST_LISTED = 20
+
+
+def labelled_exams(inventory: "Inventory", heads: Collection[str]) -> tuple[Exam, ...]:
+    """The exams with a label for one of the model's ``heads``. Labels that cannot be fitted are refused."""
+    exams = tuple(exam for exam in inventory.exams if any(label_of(_infos(exam), head) is not None for head in heads))
+    if problems := label_problems(exams):
+        raise MammoDensityError("\n  ".join(["These labels cannot be fitted:", *_first(problems)]))
+    if (count := sum(len(exam.images) for exam in exams)) > MOST_IMAGES:
+        raise MammoDensityError(
+            f"A profile is fitted on at most {MOST_IMAGES:,} images; found {count:,}. Draw a random sample of "
+            "patients, or train a model of your own with training/train.py."
+        )
+    fittable_heads(inventory.exams, heads, inventory.skipped)
+    return exams
+
+
+def fittable_heads(exams: Sequence[Exam], heads: Collection[str], skipped: Sequence[Skipped]) -> list[str]:
+    """The ``heads`` that have labels for enough patients: at least one of them, or an error."""
+    by_head = {head: with_label(exams, head) for head in HEAD_NAMES}
+    patients = {head: len({exam.patient_id for exam in labelled}) for head, labelled in by_head.items()}
+    fittable = [head for head in HEAD_NAMES if head in heads and patients[head] >= LEAST_PATIENTS]
+    if not fittable:
+        raise MammoDensityError(_too_few(patients, heads) + _skips(skipped))
+    for head in fittable:
+        labels = {label_of(_infos(exam), head) for exam in by_head[head]}
+        if len(labels) == 1:
+            raise MammoDensityError(_single_label(by_head[head], head) + _skips(skipped))
+    return fittable
+
+
+def with_label(exams: Sequence[Exam], head: str) -> list[Exam]:
+    return [exam for exam in exams if label_of(_infos(exam), head) is not None]
+
+
+def _too_few(patients: dict[str, int], heads: Collection[str]) -> str:
+    wanted = " or ".join(HEAD_NAMES[head] for head in heads)
+    found = " and ".join(f"{patients[head]} with {name}" for head, name in HEAD_NAMES.items())
+    return (
+        f"This model needs {wanted} labels for at least {LEAST_PATIENTS} patients; found {found}. BI-RADS categories "
+        "go in a column called density (a to d), and VAS scores in one called vas (0 to 100)."
+    )
+
+
+def _single_label(exams: Sequence[Exam], head: str) -> str:
+    label = label_of(_infos(exams[0]), head)
+    assert label is not None
+    shown = f"the category {CATEGORIES[int(label)]}" if head == "birads" else f"a VAS of {label:g}"
+    labelled = [info for exam in exams for info in _infos(exam) if label_of([info], head) is not None]
+    rows = sorted(info.labels.row for info in labelled if info.labels.row is not None)
+    where = f" (rows {', '.join(_first([*map(str, rows)]))})" if rows else ""
+    return (
+        f"All {len(exams)} labelled exams have {shown}{where}. A single class cannot show where your site draws its "
+        "lines: add exams of other densities."
+    )
+
+
+def _skips(skipped: Sequence[Skipped]) -> str:
+    lines = _first([f"{item.path}: {item.reason}" for item in skipped])
+    return "\n  ".join(["\nThese files were skipped:", *lines]) if skipped else ""
+
+
+def _first(items: Sequence[str]) -> list[str]:
+    more = [f"and {len(items) - _MOST_LISTED:,} more"] if len(items) > _MOST_LISTED else []
+    return [*items[:_MOST_LISTED], *more]
+
+
+def _infos(exam: Exam) -> list[ImageInfo]:
+    return [info_of(source) for source in exam.images]
