@@ -1,6 +1,8 @@
 """The terminal front end. A command's module imports the library inside ``run``, so that --help is instant."""
 
 import argparse
+import io
+import os
 import sys
 from collections.abc import Sequence
 
@@ -19,15 +21,27 @@ def main(arguments: Sequence[str] | None = None) -> int:
     parser.add_argument("--version", action="version", version=__version__)
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     for name, module in _COMMANDS.items():
-        command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
+        command = commands.add_parser(name, help=module.__doc__, description=module.__doc__, allow_abbrev=False)
         module.add_arguments(command)
         command.set_defaults(run=module.run)
     options = parser.parse_args(arguments)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # A patient's name need not fit the terminal's encoding.
     try:
-        return options.run(options)
-    except MammoDensityError as error:
-        print(f"mammodensity: {error}", file=sys.stderr)
-        return 1
+        status = options.run(options)
+        sys.stdout.flush()
+    except BrokenPipeError:  # The reader, such as `head`, has gone. Python would complain again as it exits.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except (MammoDensityError, OSError) as error:
+        return _fail(str(error), 1)
+    except MemoryError:
+        return _fail("Out of memory. Try fewer --workers.", 1)
     except KeyboardInterrupt:
-        print("mammodensity: interrupted", file=sys.stderr)
-        return 130
+        return _fail("interrupted", 130)
+    return status
+
+
+def _fail(message: str, status: int) -> int:
+    print(f"mammodensity: {message}", file=sys.stderr)
+    return status

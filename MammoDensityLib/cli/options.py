@@ -19,7 +19,9 @@ def add_model_options(parser: argparse.ArgumentParser) -> None:
         help="how a VAS head is read: gamma for classification, logistic for ordinal (default: distribution-free)",
     )
     parser.add_argument("--device", default="auto", help="auto, cpu, cuda or cuda:N (default: auto)")
-    parser.add_argument("--workers", type=int, metavar="N", help="processes that decode images (default: by the cores)")
+    parser.add_argument(
+        "--workers", type=int, metavar="N", help="processes that decode images; 0 for none (default: by the cores)"
+    )
     parser.add_argument("--force", action="store_true", help="also analyse the images that would be skipped by rule")
 
 
@@ -39,4 +41,5 @@ def analyzer_from(options: argparse.Namespace, *, previews: bool = False) -> "An
         force=options.force,
         workers=options.workers,
         previews=previews,
+        scheduler=getattr(options, "scheduler", None),
     )

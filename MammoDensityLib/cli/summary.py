@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from statistics import quantiles
 
-from ..categories import CATEGORIES, RESEARCH_ONLY, VAS_SOURCE_WORDING, WORDING, calibration_wording
+from ..categories import CATEGORIES, RESEARCH_ONLY, VAS_SOURCE_WORDING, WORDING, calibration_wording, unfamiliar_wording
 from ..results import BiradsResult, ExamResult, Result, Skipped, VasResult
 
 _MOST_LISTED = 10
@@ -20,19 +20,26 @@ def summary_text(result: Result) -> str:
     return "\n\n".join("\n".join(map(_printable, block)) for block in blocks)
 
 
-def skipped_lines(skipped: Sequence[Skipped]) -> Iterator[str]:
-    yield f"Skipped {_count(len(skipped), 'file')}"
-    for item in skipped[:_MOST_LISTED]:
-        yield f"  {item.path}: {item.reason}"
-    if len(skipped) > _MOST_LISTED:
-        yield f"  and {len(skipped) - _MOST_LISTED:,} more; --json and --csv list them all"
+def skipped_lines(skipped: Sequence[Skipped], heading: str = "Skipped") -> Iterator[str]:
+    """Each file when there are few, and otherwise the commonest reasons with an example of each."""
+    yield f"{heading} {_count(len(skipped), 'file')}"
+    if len(skipped) <= _MOST_LISTED:
+        yield from (_printable(f"  {item.path}: {item.reason}") for item in skipped)
+        return
+    examples = {item.reason: item.path for item in reversed(skipped)}
+    commonest = Counter(item.reason for item in skipped).most_common(_MOST_LISTED)
+    for reason, count in commonest:
+        yield _printable(f"  {examples[reason]}{f' and {count - 1:,} more' if count > 1 else ''}: {reason}")
+    if rest := len(skipped) - sum(count for _, count in commonest):
+        yield f"  and {rest:,} for other reasons"
 
 
 def _exam(exam: ExamResult) -> Iterator[str]:
     patient = f", patient {exam.patient_id}" if exam.patient_id else ""
     yield f"Exam {exam.id}{patient}, {_count(len(exam.images), 'image')}"
     if exam.unfamiliar:
-        yield f"  UNFAMILIAR  {_unfamiliar(exam)}"
+        count = sum(image.unfamiliar for image in exam.images)
+        yield f"  UNFAMILIAR  {unfamiliar_wording(count, len(exam.images))}"
     if birads := exam.birads:
         yield f"  BI-RADS     {birads.category}: {WORDING[birads.category]} ({'' if birads.dense else 'not '}dense)"
         members = ", ".join(birads.prediction_set)
@@ -45,13 +52,6 @@ def _exam(exam: ExamResult) -> Iterator[str]:
         yield f"  Breasts     {';  '.join(sides)}"
     for index, reason in enumerate(exam.review):
         yield f"  {'' if index else 'Review':<12}{reason}"
-
-
-def _unfamiliar(exam: ExamResult) -> str:
-    count = sum(image.unfamiliar for image in exam.images)
-    if count == len(exam.images):
-        return "unlike the training data: do not rely on the numbers below"
-    return f"{count} of {len(exam.images)} images unlike the training data, and left out of the numbers below"
 
 
 def _probabilities(birads: BiradsResult) -> str:

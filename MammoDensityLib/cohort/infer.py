@@ -4,26 +4,38 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from ..outputs import ImageOutputs
+from ..results import Skipped
 from .decode import Decoded
 
 if TYPE_CHECKING:
     from ..models.model import Model, Prediction
 
+    Models = Mapping[str, Model]
 
-def infer(models: Mapping[str, "Model"], batch: Sequence[Decoded]) -> list[ImageOutputs]:
-    """Run each model once, however many heads it serves."""
-    evidence = any(image.picture is not None for image in batch)
+GPU_BATCH = 8
+
+
+def on_gpu(models: "Models") -> bool:
+    return any(model.device.type != "cpu" for model in models.values())
+
+
+def infer(models: "Models", batch: Sequence[Decoded | Skipped]) -> list[ImageOutputs | Skipped]:
+    """Run each model once, however many heads it serves. What was skipped keeps its place."""
+    images = [item for item in batch if isinstance(item, Decoded)]
+    evidence = any(image.picture is not None for image in images)
     runs = {
-        model: model.run([image.inputs[model.bundle.preprocessing] for image in batch], evidence=evidence)
+        model: model.run([image.inputs[model.bundle.preprocessing] for image in images], evidence=evidence)
         for model in dict.fromkeys(models.values())
+        if images
     }
-    return [
+    outputs = (
         _outputs(image, models, {head: runs[model][index] for head, model in models.items()})
-        for index, image in enumerate(batch)
-    ]
+        for index, image in enumerate(images)
+    )
+    return [item if isinstance(item, Skipped) else next(outputs) for item in batch]
 
 
-def _outputs(image: Decoded, models: Mapping[str, "Model"], predictions: Mapping[str, "Prediction"]) -> ImageOutputs:
+def _outputs(image: Decoded, models: "Models", predictions: Mapping[str, "Prediction"]) -> ImageOutputs:
     inputs = {head: image.inputs[model.bundle.preprocessing] for head, model in models.items()}
     doubts = [doubt for head in models for doubt in (*inputs[head].doubts, *predictions[head].doubts)]
     preview = None
