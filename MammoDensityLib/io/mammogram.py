@@ -8,12 +8,16 @@ import numpy as np
 
 @dataclass(frozen=True)
 class Labels:
-    """An image's labels from a manifest. ``density`` is 0-3 for a-d; ``vas`` is the readers' mean."""
+    """An image's labels from a manifest. ``density`` is 0-3 for a-d; ``vas`` is the readers' mean.
+
+    ``row`` is numbered as in a spreadsheet. ``problems`` describe the row's labels that could not be read.
+    """
 
     density: int | None = None
     vas: float | None = None
     vas_readers: tuple[float, ...] = ()
     row: int | None = None
+    problems: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -23,7 +27,8 @@ class ImageInfo:
     ``path`` is the file, or any name for an image that has none. ``laterality`` is L or R, and ``view`` an
     upper-case abbreviation such as CC or MLO. ``kind`` is ffdm, synthetic, film, raw or unknown. ``shape`` and
     ``spacing_mm`` are (rows, columns) of the source, however far it is reduced in decoding. ``columns`` holds
-    the manifest's other columns.
+    the manifest's other columns. ``exclusion`` is why a rule skips the image, and ``forced`` says that the user
+    overrode the rules.
     """
 
     path: str
@@ -43,6 +48,8 @@ class ImageInfo:
     source_instance_uids: tuple[str, ...] = ()
     labels: Labels = Labels()
     columns: Mapping[str, str] = field(default_factory=dict)
+    exclusion: str | None = None
+    forced: bool = False
 
 
 @dataclass(frozen=True, eq=False)

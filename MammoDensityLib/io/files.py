@@ -1,0 +1,93 @@
+"""Find files, and tell their format by their content."""
+
+import os
+import re
+import stat
+from collections.abc import Iterator
+from pathlib import Path
+
+from ..errors import UnusableImageError
+from ..results import Skipped
+
+_PICTURE = re.compile(
+    rb"\x89PNG|\xff\xd8\xff|II[*+]\x00|MM\x00[*+]|\0\0\0\x0cjP  |\xff\x4f\xff\x51|BM....\0\0\0\0", re.S
+)
+_META = re.compile(rb"^\s*(ObjectType|NDims)\s*=", re.M)
+_DICOM_WITHOUT_PREAMBLE = re.compile(rb"[\x02\x08\x10]\x00.[\x00\x01]|\x00\x08\x00.[A-Z]{2}", re.S)
+_DETACHED_HEADERS = (".nhdr", ".mhd", ".hdr")
+
+
+def walk(path: Path) -> Iterator[Path | Skipped]:
+    """The path itself, or all the files in a folder in order of name. Links are followed, each folder once."""
+    if not os.path.isdir(path):  # noqa: PTH112  Path.is_dir raises on a name that cannot be looked up
+        yield path
+        return
+    found = False
+    for item in _files_under(path):
+        found = True
+        yield item
+    if not found:
+        yield Skipped(str(path), "is a folder with no files in it")
+
+
+def format_of(path: str) -> str:
+    """One of dicom, picture, nrrd, nifti and meta."""
+    file = Path(path)
+    if not stat.S_ISREG(file.stat().st_mode):  # opening a pipe would wait for ever
+        raise UnusableImageError("is not a regular file")
+    with file.open("rb") as stream:
+        start = stream.read(352)
+    if start[128:132] == b"DICM":
+        return "dicom"
+    if _PICTURE.match(start):
+        return "picture"
+    if start.startswith(b"NRRD"):
+        return "nrrd"
+    if start[344:348] in (b"n+1\0", b"ni1\0") or start[4:8] == b"n+2\0" or path.lower().endswith(".nii.gz"):
+        return "nifti"
+    if _META.search(start):
+        return "meta"
+    if header := _detached_header(file):
+        raise UnusableImageError(f"holds the pixels of {header.name}, and is read through that file")
+    if _DICOM_WITHOUT_PREAMBLE.match(start):
+        return "dicom"
+    if start.startswith((b"PK\x03\x04", b"\x1f\x8b")) and file.suffix.lower() in (".zip", ".gz", ".tgz"):
+        raise UnusableImageError("is an archive; unpack it first")
+    if file.suffix.lower() in (".csv", ".tsv", ".xlsx"):
+        raise UnusableImageError("is a table, not an image; to analyse the images that it lists, use --manifest")
+    raise UnusableImageError("is not a DICOM, PNG, JPEG, TIFF, NRRD, NIfTI or MHA image" if start else "is empty")
+
+
+def _files_under(root: Path) -> Iterator[Path | Skipped]:
+    # Links wait until the real folders are done, so that a file goes by its real path.
+    folders, links, seen = [root], [], set()
+    while folders or links:
+        folder = (folders or links).pop()
+        try:
+            if (real := folder.resolve()) in seen:
+                continue
+            seen.add(real)
+            with os.scandir(folder) as listing:
+                entries = sorted(listing, key=lambda entry: entry.name)
+        except OSError as error:
+            yield Skipped(str(folder), f"is a folder that cannot be read: {error.strerror}")
+            continue
+        for entry in entries:
+            if not _is_folder(entry):
+                yield Path(entry.path)
+            else:
+                (links if entry.is_symlink() else folders).append(Path(entry.path))
+
+
+def _is_folder(entry: os.DirEntry[str]) -> bool:
+    try:
+        return entry.is_dir()
+    except OSError:  # a link to itself
+        return False
+
+
+def _detached_header(file: Path) -> Path | None:
+    data = file.with_suffix("") if file.suffix == ".gz" else file
+    if data.suffix.lower() not in (".raw", ".zraw", ".img"):
+        return None
+    return next((header for header in map(data.with_suffix, _DETACHED_HEADERS) if header.is_file()), None)

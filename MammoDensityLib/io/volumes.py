@@ -1,0 +1,41 @@
+"""NRRD, NIfTI and MetaImage files that hold one slice, through SimpleITK."""
+
+import numpy as np
+import SimpleITK as sitk
+
+from ..errors import UnusableImageError
+from .arrays import check_plane
+from .mammogram import ImageInfo
+
+_READERS = {"nrrd": "NrrdImageIO", "nifti": "NiftiImageIO", "meta": "MetaImageIO"}
+
+
+def read_volume_info(path: str, file_format: str) -> ImageInfo:
+    reader = _reader(path, file_format)
+    size = reader.GetSize()[::-1]
+    shape = check_plane(size, forced=True)
+    exclusion = None
+    try:
+        check_plane(size, forced=False)
+    except UnusableImageError as error:
+        exclusion = str(error)
+    rows_mm, columns_mm = [mm for side, mm in zip(size, reader.GetSpacing()[::-1], strict=True) if side > 1][-2:]
+    # Writers put 1 where they do not know the spacing.
+    spacing_mm = None if rows_mm == columns_mm == 1 else (rows_mm, columns_mm)
+    return ImageInfo(path, shape=shape, spacing_mm=spacing_mm, exclusion=exclusion)
+
+
+def read_volume(path: str, file_format: str) -> np.ndarray:
+    reader = _reader(path, file_format)
+    check_plane(reader.GetSize()[::-1], forced=True)
+    return sitk.GetArrayFromImage(reader.Execute())
+
+
+def _reader(path: str, file_format: str) -> sitk.ImageFileReader:
+    reader = sitk.ImageFileReader()
+    reader.SetImageIO(_READERS[file_format])
+    reader.SetFileName(path)
+    reader.ReadImageInformation()
+    if reader.GetNumberOfComponents() > 4:
+        raise UnusableImageError(f"has {reader.GetNumberOfComponents()} values in each pixel; a mammogram has one")
+    return reader
