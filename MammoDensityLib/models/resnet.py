@@ -58,8 +58,9 @@ class ResNet18(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        self.register_buffer("mean", torch.tensor(_IMAGENET_MEAN).view(3, 1, 1), persistent=False)
-        self.register_buffer("sd", torch.tensor(_IMAGENET_SD).view(3, 1, 1), persistent=False)
+        for name, values in (("mean", _IMAGENET_MEAN), ("sd", _IMAGENET_SD)):
+            # No file holds these, so they must be real even when the network is built on the meta device.
+            self.register_buffer(name, torch.tensor(values, device="cpu").view(3, 1, 1), persistent=False)
         self.conv1, self.bn1 = convolution(3, 64, 7, 2), nn.BatchNorm2d(64)
         self.layer1 = Stage(_Block, 64, 64, 2)
         self.layer2 = Stage(_Block, 64, 128, 2)

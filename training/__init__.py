@@ -1,0 +1,1 @@
+"""Fitting models: ``train.py``, its recipes, and the experiments behind the docs."""

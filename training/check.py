@@ -1,0 +1,171 @@
+"""The check of the data before training. It goes on past every fault, so that one run lists them all."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from MammoDensityLib.cli.progress import progress_bar
+from MammoDensityLib.errors import MammoDensityError
+from MammoDensityLib.io.exams import scan_manifest
+from MammoDensityLib.io.labels import is_missing, label_problems
+from MammoDensityLib.io.mammogram import Exam, ImageInfo, info_of
+from MammoDensityLib.io.manifest import Manifest, read_manifest
+from MammoDensityLib.io.tables import column_key
+
+from .split import SPELLINGS, SPLITS, TEST
+
+_NEEDS = {
+    "density": "BI-RADS density labels (a-d or 1-4) in a column called density",
+    "vas": "VAS labels (0-100) in a column called vas, or in vas_1, vas_2 and so on",
+}
+_SUITS = {"density": "matthews or default", "vas": "one of the squires recipes"}
+
+
+@dataclass(frozen=True)
+class Row:
+    """A usable image. The same patient ID in two tables is taken for one patient, which can never leak."""
+
+    table: Path
+    info: ImageInfo
+    patient: str
+    exam: str
+
+    @property
+    def place(self) -> str:
+        return f"row {self.info.labels.row} of {self.table}"
+
+    @property
+    def split(self) -> str | None:
+        return SPELLINGS.get(_split_cell(self.info).casefold())
+
+    def fault(self, reason: str) -> str:
+        return _fault(self.table, self.info, reason)
+
+
+@dataclass(frozen=True)
+class Survey:
+    """``problems`` must be put right. ``unusable`` images may be left out instead."""
+
+    rows: tuple[Row, ...]
+    problems: tuple[str, ...]
+    unusable: tuple[str, ...]
+
+    @property
+    def given_splits(self) -> dict[str, str | None]:
+        """A split on one of a patient's rows holds for all of them."""
+        return {row.patient: None for row in self.rows} | {row.patient: row.split for row in self.rows if row.split}
+
+    def accept(self, skip_unusable: bool) -> list[str]:
+        """Raise with every bad row, or return the lines that say what is left out."""
+        if self.problems or not self.rows or (self.unusable and not skip_unusable):
+            faults = _in_order([*self.problems, *self.unusable])
+            hint = "" if self.problems or not self.rows else " Or add --skip-unusable to train without these images."
+            summary = f"Faults: {len(faults):,}. Nothing was trained. Correct the rows and run again.{hint}"
+            raise MammoDensityError("\n".join(["The data check failed:", *faults, summary]))
+        return [f"Unusable images left out: {len(self.unusable):,}", *_in_order(self.unusable)] if self.unusable else []
+
+    def exams_by_table(self) -> list[tuple[Path, tuple[Exam, ...]]]:
+        """Without the patients of the test split."""
+        splits = self.given_splits
+        tables: dict[Path, dict[tuple[str, str], list[ImageInfo]]] = {}
+        for row in self.rows:
+            if splits[row.patient] != TEST:
+                tables.setdefault(row.table, {}).setdefault((row.exam, row.patient), []).append(row.info)
+        return [
+            (table, tuple(Exam(exam, patient, tuple(infos)) for (exam, patient), infos in exams.items()))
+            for table, exams in tables.items()
+        ]
+
+
+def survey_tables(
+    tables: Sequence[Path], labels: Sequence[str], *, raw: bool = False, unlabelled_tables: bool = False
+) -> Survey:
+    """From the tables and the files' headers. Every image needs one of ``labels``: density or vas.
+
+    With ``unlabelled_tables``, a table may have no labels at all, as long as another has.
+    """
+    rows: list[Row] = []
+    problems: list[str] = []
+    unusable: list[str] = []
+    for table in {table.resolve(): table for table in tables}.values():
+        try:
+            manifest = read_manifest(table)
+            labelled = any(_has_label(info, labels) or info.labels.problems for info in manifest.images)
+            if not labelled and (manifest.notes or not unlabelled_tables):
+                raise MammoDensityError(_lacks_labels(manifest, labels))
+        except MammoDensityError as error:
+            problems.append(str(error))
+            continue
+        survey = _survey_table(manifest, labels if labelled else (), raw)
+        rows += survey.rows
+        problems += survey.problems
+        unusable += survey.unusable
+    if rows and not problems and not any(_has_label(row.info, labels) for row in rows):
+        problems.append(f"No table has labels. Training needs {_NEEDS[labels[0]]}.")
+    return Survey(tuple(rows), (*problems, *_in_two_splits(rows)), tuple(unusable))
+
+
+def _survey_table(manifest: Manifest, labels: Sequence[str], raw: bool) -> Survey:
+    table = manifest.path
+    with progress_bar(f"Checking {table.name}") as progress:
+        inventory = scan_manifest(manifest, raw=raw, progress=progress)
+    problems = [*label_problems(inventory.exams), *(text for info in manifest.images for text in _cell_problems(info))]
+    unusable = [f"{table}: {skipped.path}: {skipped.reason}" for skipped in inventory.skipped]
+    rows = []
+    for exam in inventory.exams:
+        for info in map(info_of, exam.images):
+            if not labels or _has_label(info, labels) or info.labels.problems:
+                rows.append(Row(table, info, exam.patient_id or info.path, exam.id))
+            else:
+                unusable.append(_fault(table, info, f"has no {' or '.join(labels)} label"))
+    return Survey(tuple(rows), tuple(f"{table}: {problem}" for problem in dict.fromkeys(problems)), tuple(unusable))
+
+
+def _has_label(info: ImageInfo, labels: Sequence[str]) -> bool:
+    return any(getattr(info.labels, label) is not None for label in labels)
+
+
+def _lacks_labels(manifest: Manifest, labels: Sequence[str]) -> str:
+    others = [label for label in _SUITS if any(_has_label(info, [label]) for info in manifest.images)]
+    advice = [f"It has {label} labels, which suit {_SUITS[label]}." for label in others]
+    lack = f"{manifest.path} has no {labels[0]} labels, and this recipe needs {_NEEDS[labels[0]]}."
+    return " ".join([lack, *advice, *(manifest.notes if "density" in labels else ())])
+
+
+def _split_cell(info: ImageInfo) -> str:
+    return next((cell for name, cell in info.columns.items() if column_key(name) == "split"), "")
+
+
+def _cell_problems(info: ImageInfo) -> Iterator[str]:
+    """These stand even if the row's file is missing."""
+    yield from info.labels.problems
+    cell = _split_cell(info)
+    if not is_missing(cell) and cell.casefold() not in SPELLINGS:
+        yield f"Row {info.labels.row}: split is {cell!r}; expected {', '.join(SPLITS)} or nothing."
+
+
+def _in_two_splits(rows: Iterable[Row]) -> Iterator[str]:
+    places: dict[str, dict[str, str]] = defaultdict(dict)
+    for row in rows:
+        if row.split:
+            places[row.patient].setdefault(row.split, row.place)
+    for patient, splits in places.items():
+        if len(splits) > 1:
+            found = " and ".join(f"{split} ({place})" for split, place in splits.items())
+            yield f"Patient {patient} is in more than one split: {found}. All her images belong in one."
+
+
+def _fault(table: Path, info: ImageInfo, reason: str) -> str:
+    return f"{table}: {info.path}: {reason} (row {info.labels.row} of the table)"
+
+
+def _in_order(faults: Iterable[str]) -> list[str]:
+    """By table and row, as someone would go through them."""
+
+    def place(fault: str) -> tuple[str, int]:
+        row = re.search(r"\brows? (\d+)", fault, re.I)
+        return fault.partition(": ")[0], int(row[1]) if row else 0
+
+    return [f"  {fault}" for fault in sorted(faults, key=place)]

@@ -1,0 +1,1 @@
+"""The experiments behind the docs. Run each as a module."""
