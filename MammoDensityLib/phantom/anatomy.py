@@ -16,8 +16,8 @@ _SKIN = {
     ),
     "MLO": (
         (-2.0, -4.0), (0.55, -3.0), (0.43, -1.7), (0.45, -1.3), (0.62, -0.95), (0.88, -0.55), (1.02, -0.12),
-        (1.0, 0.2), (0.8, 0.56), (0.45, 0.73), (0.15, 0.7), (0.0, 0.66), (0.06, 0.9), (0.0, 1.2),
-        (-0.5, 1.8),
+        (1.0, 0.2), (0.8, 0.56), (0.45, 0.73), (0.15, 0.7), (0.0, 0.66), (0.06, 0.9),
+        (0.0, 1.2), (-0.5, 1.8),
     ),
 }  # fmt: skip
 _NIPPLE_LEVEL = {"CC": 0.5, "MLO": 0.62}
@@ -33,7 +33,7 @@ class Build:
 
 @dataclass(frozen=True, eq=False)
 class Anatomy:
-    """Maps over the columns that the breast can reach. The distances are positive inside the skin and inside the muscle."""
+    """Maps over the columns that the breast can reach. A distance is positive inside the skin, or the muscle."""
 
     points: np.ndarray
     pixel_mm: float

@@ -37,12 +37,15 @@ def render(
     excess = _glandularity(anatomy, bundles, ducts, random)
     excess -= np.quantile(excess[tissue], 1 - percent_dense / 100)
 
-    gland = 0.14 * expit(2 * excess) + 0.36 * np.tanh(np.logaddexp(0, excess) / 3.6)
-    gland *= 1 + 0.04 * ducts + 0.11 * power_law(anatomy, 2.7, 14, random)
-    inside = _fat(anatomy, bundles, ducts, random) + (1 - 0.6 * difficulty) * gland + _muscle(anatomy, random)
+    # Thick glandular tissue is confluent, and masks the fine structure that shows in fat.
+    showing = 1 - 0.7 * expit(excess - 1.5)
+    gland = 0.15 * expit(2 * excess) + 0.36 * np.tanh(np.logaddexp(0, excess) / 3.2)
+    gland *= 1 + 0.04 * showing * ducts + 0.09 * power_law(anatomy, 3.2, 30, random)
+    fat = 0.22 + showing * _stroma(anatomy, bundles, ducts, random)
+    inside = fat + (1 - 0.6 * difficulty) * gland + _muscle(anatomy, random)
     if difficulty:
         inside += difficulty * (0.08 + 0.05 * power_law(anatomy, 3, 60, random))
-    pixels = _within_skin(anatomy, inside) * (1 + 0.03 * random.standard_normal(tissue.shape, dtype=np.float32))
+    pixels = _within_skin(anatomy, inside) * (1 + 0.02 * random.standard_normal(tissue.shape, dtype=np.float32))
     maps = np.clip(pixels, 0, 1).astype(np.float32), tissue & (excess > 0), tissue
     air = (0, 0), (0, round(FIELD_MM[1] / anatomy.pixel_mm) - tissue.shape[1])
     return Picture(*(np.pad(part, air)[:, :: -1 if laterality == "R" else 1] for part in maps))
@@ -61,11 +64,11 @@ def _glandularity(anatomy: Anatomy, bundles: np.ndarray, ducts: np.ndarray, rand
     return cone - under_skin - before_muscle + texture
 
 
-def _fat(anatomy: Anatomy, bundles: np.ndarray, ducts: np.ndarray, random: np.random.Generator) -> np.ndarray:
+def _stroma(anatomy: Anatomy, bundles: np.ndarray, ducts: np.ndarray, random: np.random.Generator) -> np.ndarray:
     ligaments = strands(anatomy, 1500, 28, 0.5, random, scatter=0.4, wander=0.14)
     vessels = strands(anatomy, 9, 130, 1.5, random, scatter=0.5, wander=0.16)
     mottle = 0.015 * power_law(anatomy, 2.6, 30, random) + 0.006 * bundles + 0.008 * ducts
-    return 0.22 + mottle + 0.05 * ligaments + 0.06 * vessels
+    return mottle + 0.05 * ligaments + 0.06 * vessels
 
 
 def _muscle(anatomy: Anatomy, random: np.random.Generator) -> np.ndarray:
