@@ -46,6 +46,15 @@ def auc_of_codes(positive: np.ndarray, coded: np.ndarray) -> float:
     return ratio(wins, positives * (len(positive) - positives))
 
 
+def roc_curve(positive: np.ndarray, scores: np.ndarray) -> tuple[float, ...]:
+    """The sensitivity at false positive rates of 0, 0.01, ... 1; empty without both positives and negatives."""
+    if positive.all() or not positive.any():
+        return ()
+    coded = codes(-scores) + 1  # Code 0 stays empty, so the curve starts at the origin.
+    false, true = (np.bincount(coded, rows).cumsum() / rows.sum() for rows in (~positive, positive))
+    return tuple(np.interp(np.arange(101) / 100, false, true).tolist())
+
+
 def macro_auc(labels: np.ndarray, probabilities: np.ndarray) -> float:
     """The mean AUC of each category against the rest, over the categories that the labels hold."""
     labels = np.asarray(labels)

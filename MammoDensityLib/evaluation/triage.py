@@ -26,8 +26,12 @@ class Triage:
     error_unflagged: Estimate
 
 
-def triage(errors: np.ndarray, order: np.ndarray, flagged: np.ndarray, patients: np.ndarray) -> Triage:
-    """``errors`` are booleans or sizes, and ``order`` lists the rows from the most to the least certain."""
+def triage(
+    errors: np.ndarray, doubt: np.ndarray, unfamiliar: np.ndarray, flagged: np.ndarray, patients: np.ndarray
+) -> Triage:
+    """``errors`` are booleans or sizes. Unfamiliar exams go to review first, and then those with the most ``doubt``."""
+    # Ties fall at random: a table sorted by its labels must not order them.
+    order = np.lexsort((np.random.default_rng(0).random(len(errors)), doubt, unfamiliar))
     average = bootstrap_share if errors.dtype == bool else bootstrap_mean
     return Triage(
         review_curve(errors[order], patients[order]),

@@ -1,0 +1,104 @@
+"""Everything that ``evaluate`` measures about the BI-RADS categories. Field names are JSON keys."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..categories import CATEGORIES, FIRST_DENSE
+from .agreement import confusion, linear_kappa, log_losses, roc_curve
+from .bootstrap import Estimate, bootstrap, bootstrap_mean
+from .cases import Case, birads_arrays
+from .distributions import Distributions, Significance, compare_distributions, kl_t_test
+from .headline import BiradsFigures, birads_figures
+from .reliability import Reliability, reliability
+from .triage import Triage, triage
+from .views import ViewConsistency, view_consistency
+
+_STANDARD_IMAGES = 4
+
+
+@dataclass(frozen=True)
+class UnadaptedBirads(BiradsFigures):
+    """The same exams without the site profile. ``change`` is with it minus without it, from paired draws."""
+
+    distributions: Distributions
+    kl_t_test: Significance
+    change: Mapping[str, Estimate]
+
+
+@dataclass(frozen=True)
+class BiradsAssessment(BiradsFigures):
+    calibrated_on: str | None
+    confusion: tuple[tuple[int, ...], ...]
+    roc: Mapping[str, tuple[float, ...]]
+    set_sizes: tuple[int, ...]
+    reliability: Mapping[str, Reliability]
+    review: Mapping[str, Triage]
+    distributions: Distributions
+    views: Mapping[str, ViewConsistency]
+    without_profile: UnadaptedBirads | None
+
+
+def assess_birads(cases: Sequence[Case], unadapted: Sequence[Case]) -> BiradsAssessment | None:
+    """``unadapted`` holds the same exams scored without the profile, or none."""
+    cases = [case for case in cases if case.birads]
+    if not cases:
+        return None
+    labels, probabilities, sets, patients = birads_arrays(cases)
+    predicted, confidence = probabilities.argmax(axis=1), probabilities.max(axis=1)
+    dense, probability_dense = labels >= FIRST_DENSE, probabilities[:, FIRST_DENSE:].sum(axis=1)
+    flagged, unfamiliar = np.array([(case.flagged, case.unfamiliar) for case in cases]).T
+    return BiradsAssessment(
+        **vars(birads_figures(labels, probabilities, sets, patients)),
+        calibrated_on=next(filter(None, (case.birads[1].calibrated_on for case in cases if case.birads)), None),
+        confusion=tuple(map(tuple, confusion(labels, predicted).tolist())),
+        roc={name: roc_curve(labels == index, probabilities[:, index]) for index, name in enumerate(CATEGORIES)}
+        | {"dense": roc_curve(dense, probability_dense)},
+        set_sizes=tuple(np.bincount(sets.sum(axis=1) - 1, minlength=len(CATEGORIES)).tolist()),
+        reliability={
+            "category": reliability(confidence, predicted == labels, patients),
+            "dense": reliability(probability_dense, dense, patients),
+        },
+        review={
+            "category": triage(predicted != labels, 1 - confidence, unfamiliar, flagged, patients),
+            "dense": triage(
+                dense != (predicted >= FIRST_DENSE),
+                np.where(predicted >= FIRST_DENSE, 1 - probability_dense, probability_dense),
+                unfamiliar,
+                flagged,
+                patients,
+            ),
+        },
+        distributions=compare_distributions(labels, predicted, patients),
+        views={
+            "two_or_more": _consistency(cases),
+            "four": _consistency([case for case in cases if len(case.image_categories) == _STANDARD_IMAGES]),
+        },
+        without_profile=_without_profile(unadapted, probabilities, sets) if unadapted else None,
+    )
+
+
+def _consistency(cases: Sequence[Case]) -> ViewConsistency:
+    return view_consistency([case.image_categories for case in cases], [case.patient for case in cases])
+
+
+def _without_profile(cases: Sequence[Case], adapted: np.ndarray, adapted_sets: np.ndarray) -> UnadaptedBirads:
+    labels, probabilities, sets, patients = birads_arrays(cases)
+    before, after = probabilities.argmax(axis=1), adapted.argmax(axis=1)
+    added = adapted_sets.astype(int) - sets
+    return UnadaptedBirads(
+        **vars(birads_figures(labels, probabilities, sets, patients)),
+        distributions=compare_distributions(labels, before, patients),
+        kl_t_test=kl_t_test(labels, before, after, patients),
+        change={
+            "accuracy": bootstrap_mean((after == labels).astype(int) - (before == labels), patients),
+            "linear_kappa": bootstrap(
+                lambda rows: linear_kappa(labels[rows], after[rows]) - linear_kappa(labels[rows], before[rows]),
+                patients,
+            ),
+            "log_loss": bootstrap_mean(log_losses(labels, adapted) - log_losses(labels, probabilities), patients),
+            "coverage": bootstrap_mean(added[np.arange(len(labels)), labels], patients),
+            "set_size": bootstrap_mean(added.sum(axis=1), patients),
+        },
+    )

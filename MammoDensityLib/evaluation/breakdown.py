@@ -1,0 +1,122 @@
+"""The headline figures for each value of a column, such as a scanner or a view."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+
+from ..categories import CATEGORIES
+from ..errors import MammoDensityError
+from ..io.labels import is_missing
+from ..io.mammogram import Exam, ImageInfo, info_of
+from ..io.tables import column_key
+from ..outputs import ExamOutputs, ImageOutputs
+from ..scoring import Scorer
+from .cases import Case, case_of
+from .headline import BiradsFigures, VasFigures, headline_of
+
+MOST_GROUPS = 200
+BLANK = "(blank)"
+
+_KNOWN_OF_EVERY_IMAGE: dict[str, Callable[[ImageInfo], str | None]] = {
+    "manufacturer": lambda info: info.manufacturer,
+    "kind": lambda info: info.kind,
+    "view": lambda info: info.view,
+    "laterality": lambda info: info.laterality,
+    "density": lambda info: None if info.labels.density is None else CATEGORIES[info.labels.density],
+    "patient_id": lambda info: info.patient_id,
+    "exam_id": lambda info: info.exam_id,
+}
+_OTHER_WORDS = {"scanner": "manufacturer", "vendor": "manufacturer", "side": "laterality"}
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    in_table: bool
+
+    def value(self, info: ImageInfo) -> str:
+        cell = info.columns.get(self.name) if self.in_table else _KNOWN_OF_EVERY_IMAGE[self.name](info)
+        text = " ".join((cell or "").split())
+        return BLANK if is_missing(text) else text
+
+
+def find_columns(typed: Iterable[str], table_columns: Sequence[str]) -> tuple[Column, ...]:
+    """Case, spaces and punctuation do not matter, and a column of the table hides a header field of its name."""
+    known = {column_key(name): Column(name, False) for name in _KNOWN_OF_EVERY_IMAGE}
+    known |= {column_key(name): Column(name, True) for name in reversed(table_columns)}
+    columns = []
+    for name in typed:
+        key = column_key(name)
+        column = Column(name, True) if name in table_columns else known.get(key, known.get(_OTHER_WORDS.get(key, "?")))
+        if column is None:
+            names = ", ".join(sorted((column.name for column in known.values()), key=str.casefold))
+            raise MammoDensityError(f"Cannot break the figures down by {name!r}. The known columns are: {names}.")
+        columns.append(column)
+    return tuple(dict.fromkeys(columns))
+
+
+def check_group_count(column: Column, exams: Iterable[Exam]) -> None:
+    count = len({column.value(info_of(image)).casefold() for exam in exams for image in exam.images})
+    if count > MOST_GROUPS:
+        raise MammoDensityError(
+            f"The column {column.name!r} has {count:,} different values, and --by takes at most {MOST_GROUPS}. "
+            "Add a column that puts them into groups."
+        )
+
+
+@dataclass(frozen=True)
+class Group:
+    name: str
+    exams: int
+    birads: BiradsFigures | None
+    vas: VasFigures | None
+
+
+@dataclass(frozen=True)
+class Breakdown:
+    """``whole_exams`` is false when the column divides an exam, as the view does."""
+
+    column: str
+    whole_exams: bool
+    groups: tuple[Group, ...]
+
+
+class Grouping:
+    """The images of an exam that share a value are scored as ``analyze`` would score them alone."""
+
+    def __init__(self, column: Column, scorer: Scorer) -> None:
+        self._column, self._scorer = column, scorer
+        self._spellings: dict[str, str] = {}
+        self._cases: defaultdict[str, list[Case]] = defaultdict(list)
+        self._whole_exams = True
+
+    def add(self, exam: ExamOutputs, whole: Case) -> None:
+        parts: defaultdict[str, list[ImageOutputs]] = defaultdict(list)
+        for image in exam.images:
+            value = self._column.value(image.info)
+            parts[self._spellings.setdefault(value.casefold(), value)].append(image)
+        self._whole_exams &= len(parts) == 1
+        for name, images in parts.items():
+            part = replace(exam, images=tuple(images))
+            case = whole if len(parts) == 1 else case_of(part, self._scorer.score(part))
+            if case.birads or case.vas:
+                self._cases[name].append(case)
+
+    def breakdown(self) -> Breakdown:
+        groups = (_group(name, self._cases[name]) for name in sorted(self._cases, key=_natural_order))
+        return Breakdown(self._column.name, self._whole_exams, tuple(groups))
+
+
+def by_familiarity(cases: Sequence[Case]) -> Breakdown:
+    familiar, others = ([case for case in cases if case.unfamiliar == wanted] for wanted in (False, True))
+    return Breakdown("familiarity", True, (_group("familiar", familiar), _group("with an unfamiliar image", others)))
+
+
+def _group(name: str, cases: Sequence[Case]) -> Group:
+    return Group(name, len(cases), **vars(headline_of(cases)))
+
+
+def _natural_order(name: str) -> tuple[bool, str]:
+    """Room 9 comes before room 10, and the blanks come last."""
+    return name == BLANK, re.sub(r"\d+", lambda digits: digits[0].zfill(20), name.casefold())

@@ -1,0 +1,79 @@
+"""Exams pass through once, as the network gives them. Only their results are kept, never their features."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from ..io.labels import exam_vas
+from ..models.bundle import Bundle
+from ..outputs import ExamOutputs
+from ..results import Skipped
+from ..review import unseen_reasons
+from ..scoring import Scorer
+from .breakdown import Column, Grouping
+from .cases import Case, case_of
+from .readings import Readings, VasImage, readings_of, vas_images
+
+
+class Collector:
+    """``fitted`` counts the images that each model or profile, by kind and name, was fitted on."""
+
+    def __init__(self, scorer: Scorer, columns: Sequence[Column] = ()) -> None:
+        self.scorer = scorer
+        self.cases: list[Case] = []
+        self.unadapted: list[Case] = []
+        self.groupings = [Grouping(column, scorer) for column in columns]
+        self.vas_images: list[VasImage] = []
+        self.readings: list[Readings] = []
+        self.skipped: list[Skipped] = []
+        self.unseen: set[str] = set()
+        self.fitted: Counter[tuple[str, str]] = Counter()
+        self.images = self.unfamiliar_images = self.unlabelled_images = 0
+
+        bundles, profile = scorer.bundles, scorer.profile
+        self._hashes: dict[tuple[str, str], set[str]] = {}
+        for bundle in bundles.values():
+            self._hashes.setdefault(("model", bundle.name), set()).update(bundle.training_data.pixel_hashes)
+        if profile:
+            self._hashes["profile", profile.name] = set(profile.pixel_hashes)
+        self._plain = Scorer(bundles, None, scorer.level, scorer.readout) if profile else None
+        if "vas" in bundles:
+            if profile and profile.vas:
+                self.readings.append(Readings(Scorer({"vas": bundles["vas"]}, profile, scorer.level, scorer.readout)))
+            self.readings += readings_of(bundles["vas"], scorer.level, first=scorer.readout)
+
+    def add(self, exam: ExamOutputs) -> None:
+        self.skipped += exam.skipped
+        case = case_of(exam, self.scorer.score(exam)) if exam.images else None
+        if not (case and (case.birads or case.vas)):  # Its labels may have been on the images that were skipped.
+            self.unlabelled_images += len(exam.images)
+            return
+        self.cases.append(case)
+        self.images += len(exam.images)
+        self.unfamiliar_images += sum(bool(image.doubts) for image in exam.images)
+        self.unseen.update(unseen_reasons(exam.images, self.scorer.bundles.values(), self.scorer.profile))
+        for source, hashes in self._hashes.items():
+            self.fitted[source] += _count_known(exam, hashes)
+        if self._plain:
+            self.unadapted.append(case_of(exam, self._plain.score(exam)))
+        for grouping in self.groupings:
+            grouping.add(exam, case)
+        if case.vas:
+            self.vas_images += vas_images(exam)
+            for readings in self.readings:
+                readings.add(exam)
+
+    def compare_with(self, bundle: Bundle, exams: Iterable[ExamOutputs]) -> None:
+        """Add the read-outs of another VAS model, from its outputs for the same exams."""
+        added, hashes = readings_of(bundle, self.scorer.level), set(bundle.training_data.pixel_hashes)
+        known = 0
+        for exam in exams:
+            if exam_vas([image.info for image in exam.images]) is not None:
+                known += _count_known(exam, hashes)
+                for readings in added:
+                    readings.add(exam)
+        self.readings += added
+        self.fitted |= {("compared model", bundle.name): known}
+
+
+def _count_known(exam: ExamOutputs, hashes: set[str]) -> int:
+    return sum(image.pixel_hash in hashes for image in exam.images)

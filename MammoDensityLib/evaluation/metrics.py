@@ -1,0 +1,129 @@
+"""``metrics.json``: all the figures, what they rest on, and the reasons to doubt them. Field names are its keys."""
+
+import json
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from .. import __version__
+from ..atomic import atomic_path
+from ..categories import RESEARCH_ONLY
+from ..results import ModelSummary, Skipped
+from .arrays import json_ready
+from .birads_assessment import BiradsAssessment, assess_birads
+from .bootstrap import DRAWS, TAIL
+from .breakdown import Breakdown, by_familiarity
+from .collect import Collector
+from .selection import Selection, nothing_to_evaluate
+from .vas_assessment import VasAssessment, assess_vas
+
+FORMAT_VERSION = 1
+_FEW_PATIENTS = 30
+
+
+@dataclass(frozen=True)
+class Counts:
+    """Each image of the table is in ``images``, ``unlabelled_images`` or ``skipped_images``."""
+
+    exams: int
+    patients: int
+    images: int
+    unfamiliar_exams: int
+    unfamiliar_images: int
+    unlabelled_images: int
+    skipped_images: int
+
+
+@dataclass(frozen=True)
+class Overlap:
+    """How many of the images a model or profile was fitted on."""
+
+    kind: str
+    name: str
+    images: int
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    model: ModelSummary
+    level: float
+    warnings: tuple[str, ...]
+    fitted_on: tuple[Overlap, ...]
+    counts: Counts
+    birads: BiradsAssessment | None
+    vas: VasAssessment | None
+    by: tuple[Breakdown, ...]
+    skipped: tuple[Skipped, ...]
+
+
+def evaluate(collected: Collector, selection: Selection, model: ModelSummary) -> Evaluation:
+    cases, profile = collected.cases, collected.scorer.profile
+    skipped = (*selection.skipped, *collected.skipped)
+    if not cases:
+        raise nothing_to_evaluate(skipped)
+    counts = Counts(
+        exams=len(cases),
+        patients=len({case.patient for case in cases}),
+        images=collected.images,
+        unfamiliar_exams=sum(case.unfamiliar for case in cases),
+        unfamiliar_images=collected.unfamiliar_images,
+        unlabelled_images=selection.unlabelled_images + collected.unlabelled_images,
+        skipped_images=len(skipped),
+    )
+    breakdowns = [grouping.breakdown() for grouping in collected.groupings]
+    if 0 < counts.unfamiliar_exams < counts.exams:
+        breakdowns.append(by_familiarity(cases))
+    evaluation = Evaluation(
+        model=model,
+        level=collected.scorer.level,
+        warnings=(),
+        fitted_on=tuple(Overlap(kind, name, count) for (kind, name), count in collected.fitted.items() if count),
+        counts=counts,
+        birads=assess_birads(cases, collected.unadapted if profile and profile.birads else ()),
+        vas=assess_vas(
+            cases, collected.unadapted if profile and profile.vas else (), collected.vas_images, collected.readings
+        ),
+        by=tuple(breakdowns),
+        skipped=skipped,
+    )
+    return replace(evaluation, warnings=tuple(_warnings(evaluation, [*selection.warnings, *sorted(collected.unseen)])))
+
+
+def write_metrics(evaluation: Evaluation, path: str | os.PathLike[str]) -> None:
+    document = {
+        "format_version": FORMAT_VERSION,
+        "mammodensity": __version__,
+        "notice": RESEARCH_ONLY,
+        "bootstrap": {"unit": "patient", "draws": DRAWS, "confidence": 1 - 2 * TAIL},
+        **json_ready(evaluation),
+    }
+    with atomic_path(path) as scratch:
+        scratch.write_text(json.dumps(document, indent=1, allow_nan=False) + "\n", encoding="utf-8")
+
+
+def _warnings(evaluation: Evaluation, others: Sequence[str]) -> Iterator[str]:
+    """The overlaps come first, one each, and the page relies on that."""
+    counts = evaluation.counts
+    for overlap in evaluation.fitted_on:
+        yield (
+            f"The {overlap.kind} {overlap.name} was fitted on {overlap.images:,} of these {counts.images:,} images, "
+            "so the figures are too optimistic. Evaluate on patients that it has never seen."
+        )
+    if counts.unfamiliar_images:
+        yield (
+            f"Unfamiliar images: {counts.unfamiliar_images:,} of {counts.images:,}. As in analyze, an exam leaves them "
+            "out when it has others; if not, its set or interval spans the whole scale and counts as covering."
+        )
+    yield from (f"{warning.rstrip('.')}." for warning in others)
+    for name, part in (("BI-RADS", evaluation.birads), ("VAS", evaluation.vas)):
+        if part and part.patients < _FEW_PATIENTS:
+            yield (
+                f"Patients with a {name} label: {part.patients}. With fewer than {_FEW_PATIENTS}, the figures are "
+                "rough and their intervals too narrow."
+            )
+    if evaluation.birads:
+        categories = evaluation.birads.categories
+        absent = [name for name, figures in categories.items() if not figures.exams]
+        if absent:
+            outcome = "are undefined" if len(absent) == len(categories) - 1 else "rest on the other categories"
+            yield f"The readers put no exam in category {' or '.join(absent)}: kappa and AUC {outcome}."

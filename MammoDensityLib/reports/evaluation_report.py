@@ -1,0 +1,81 @@
+"""``report.html``: an evaluation's tables and plots in one file."""
+
+import math
+import os
+from operator import attrgetter
+
+from matplotlib.figure import Figure
+
+from ..evaluation.bootstrap import DRAWS
+from ..evaluation.breakdown import Breakdown, Group
+from ..evaluation.metrics import Evaluation
+from .evaluation_birads import birads_plots
+from .evaluation_style import GUIDE, colour, columns_of, plot
+from .evaluation_vas import DIFFERENCES, MOST_POINTS, vas_plots
+from .page import write_page
+
+_MOST_SKIPPED_LISTED = 200
+_MOST_GROUPS_PLOTTED = 25
+_LONGEST_NAME = 28
+_PANELS = (
+    ("birads", "linear_kappa", "Linear kappa"),
+    ("birads", "accuracy", "Accuracy"),
+    ("birads", "coverage", "Coverage of the sets"),
+    ("vas", "rmse", "VAS RMSE (points)"),
+    ("vas", "coverage", "Coverage of the VAS intervals"),
+)
+
+
+def write_report(evaluation: Evaluation, path: str | os.PathLike[str]) -> None:
+    write_page(
+        "evaluation.html",
+        path,
+        **vars(evaluation),
+        birads_plots=birads_plots(evaluation.birads, evaluation.level) if evaluation.birads else {},
+        vas_plots=vas_plots(evaluation.vas) if evaluation.vas else {},
+        forests=[_forest_plot(evaluation, breakdown) for breakdown in evaluation.by],
+        differences=DIFFERENCES,
+        draws=DRAWS,
+        most_points=MOST_POINTS,
+        most_groups=_MOST_GROUPS_PLOTTED,
+        most_skipped=_MOST_SKIPPED_LISTED,
+        shown=_shown,
+        p_value=_p_value,
+    )
+
+
+def _shown(number: float, spec: str) -> str:
+    return format(number, spec) if math.isfinite(number) else "undefined"
+
+
+def _p_value(p: float) -> str:
+    return "< 0.001" if p < 0.001 else _shown(p, ".3f")
+
+
+def _forest_plot(evaluation: Evaluation, breakdown: Breakdown) -> str:
+    largest = sorted(breakdown.groups, key=attrgetter("exams"), reverse=True)[:_MOST_GROUPS_PLOTTED]
+    groups = [group for group in breakdown.groups if group in largest]
+    return plot(_forest, evaluation, groups, inches=(10.5, 0.75 + 0.24 * len(groups))) if groups else ""
+
+
+def _forest(figure: Figure, evaluation: Evaluation, groups: list[Group]) -> None:
+    panels = [panel for panel in _PANELS if getattr(evaluation, panel[0])]
+    grid = figure.subplots(1, len(panels), sharey=True)
+    for axes, (head, name, title) in zip(grid, panels, strict=True):
+        overall = getattr(getattr(evaluation, head), name).value
+        axes.axvline(evaluation.level if name == "coverage" else overall, **GUIDE)
+        for row, group in enumerate(groups):
+            if figures := getattr(group, head):
+                values, lows, highs = columns_of([getattr(figures, name)])
+                axes.hlines(row, lows, highs, color=colour(0), linewidth=1)
+                axes.plot(values, row, "o", color=colour(0))
+        axes.set_xlabel(title)
+        axes.tick_params(axis="y", length=0)
+    grid[0].set_yticks(range(len(groups)), [f"{_short(group.name)} ({group.exams:,})" for group in groups])
+    grid[0].set_ylim(len(groups) - 0.4, -0.6)
+
+
+def _short(name: str) -> str:
+    """A control character would make the SVG unreadable."""
+    printable = "".join(filter(str.isprintable, name))
+    return printable if len(printable) <= _LONGEST_NAME else f"{printable[: _LONGEST_NAME - 1]}…"
