@@ -145,7 +145,7 @@ class Analyzer:
                 skipped += outputs.skipped
                 if outputs.images:
                     result = self.scorer.score(outputs)
-                    written = evidence is None or evidence.write(result)
+                    written = evidence is None or evidence.write(result, isolated=self.workers != 0)
                     if journal and key and written and not outputs.skipped:
                         journal.append(entry(index), result)
                     yield result if keep_previews else _without_previews(result)

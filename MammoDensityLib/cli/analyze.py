@@ -2,7 +2,7 @@
 
 import argparse
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -12,8 +12,9 @@ from .progress import progress_bar
 
 if TYPE_CHECKING:
     from ..analysis import Analyzer
+    from ..cohort.evidence_folder import EvidenceFolder
     from ..io.exams import Inventory
-    from ..results import Result, Skipped
+    from ..results import Result
     from .destinations import Destinations
 
 
@@ -37,8 +38,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> int:
     if bool(options.paths) == bool(options.manifest):
         raise MammoDensityError("Give either files and folders, or --manifest TABLE. --help lists the options.")
+    from ..cohort.evidence_folder import EvidenceFolder
     from .destinations import Destinations
-    from .summary import summary_text
+    from .summary import skipped_lines, summary_text
 
     to = Destinations(options.csv, options.json, options.csv_images, options.html, options.sr, options.evidence)
     model_files = (file for folder in options.model or () for file in folder.glob("*"))
@@ -46,9 +48,12 @@ def run(options: argparse.Namespace) -> int:
     analyzer = analyzer_from(options, previews=bool(options.html))
     analyzer.check_resources()
     inventory = to.leave_out_of(_scan(analyzer, options))
-    result = _analyse(analyzer, inventory, to)
+    evidence = EvidenceFolder(to.evidence) if to.evidence else None
+    result = _analyse(analyzer, inventory, to.journal if len(inventory.exams) > 1 else None, evidence)
     # The files come first: they must not depend on a terminal or a pipe that may have gone during the night.
     failures = list(_write(result, analyzer, inventory, to))
+    if evidence and evidence.failures:
+        failures.append("\n".join(skipped_lines(evidence.failures, "Cannot draw the evidence for")))
     if result.exams:
         print(summary_text(result))
     else:
@@ -64,14 +69,15 @@ def _scan(analyzer: "Analyzer", options: argparse.Namespace) -> "Inventory":
             return analyzer.scan(options.paths, progress)
         from ..io.manifest import read_manifest
 
-        return analyzer.scan_manifest(read_manifest(options.manifest), progress)
+        manifest = read_manifest(options.manifest)
+        for note in manifest.notes:
+            print(f"Note: {note}", file=sys.stderr)
+        return analyzer.scan_manifest(manifest, progress)
 
 
-def _analyse(analyzer: "Analyzer", inventory: "Inventory", to: "Destinations") -> "Result":
-    from ..cohort.evidence_folder import EvidenceFolder
-
-    journal = to.journal if len(inventory.exams) > 1 else None
-    evidence = EvidenceFolder(to.evidence) if to.evidence else None
+def _analyse(
+    analyzer: "Analyzer", inventory: "Inventory", journal: Path | None, evidence: "EvidenceFolder | None"
+) -> "Result":
     started = False
     with progress_bar("Analysing") as show:
 
@@ -82,9 +88,7 @@ def _analyse(analyzer: "Analyzer", inventory: "Inventory", to: "Destinations") -
             started = True
             show(done, total)
 
-        result = analyzer.run(inventory, progress, journal=journal, evidence=evidence)
-    _warn("No evidence picture for", evidence.failures if evidence else ())
-    return result
+        return analyzer.run(inventory, progress, journal=journal, evidence=evidence)
 
 
 def _write(result: "Result", analyzer: "Analyzer", inventory: "Inventory", to: "Destinations") -> Iterator[str]:
@@ -119,14 +123,9 @@ def _write_html(result: "Result", path: Path, analyzer: "Analyzer", inventory: "
 
 def _write_structured_reports(result: "Result", folder: Path) -> None:
     from ..reports.structured_report import write_structured_reports
+    from .summary import skipped_lines
 
     with progress_bar("Writing structured reports", "exams") as progress:
         failures = write_structured_reports(result, folder, progress)
-    _warn("No structured report for", failures)
-
-
-def _warn(heading: str, items: Sequence["Skipped"]) -> None:
-    from .summary import skipped_lines
-
-    if items:
-        print(*skipped_lines(items, heading), sep="\n", file=sys.stderr)
+    if failures:  # A PNG has no study to file a report in, which is no fault of the run.
+        print(*skipped_lines(failures, "No structured report for"), sep="\n", file=sys.stderr)

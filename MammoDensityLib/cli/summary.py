@@ -17,19 +17,19 @@ def summary_text(result: Result) -> str:
         blocks.append(skipped_lines(result.skipped))
     if result.exams:
         blocks.append(_basis(result))
-    return "\n\n".join("\n".join(map(_printable, block)) for block in blocks)
+    return "\n\n".join("\n".join(map(printable, block)) for block in blocks)
 
 
 def skipped_lines(skipped: Sequence[Skipped], heading: str = "Skipped") -> Iterator[str]:
     """Each file when there are few, and otherwise the commonest reasons with an example of each."""
     yield f"{heading} {_count(len(skipped), 'file')}"
     if len(skipped) <= _MOST_LISTED:
-        yield from (_printable(f"  {item.path}: {item.reason}") for item in skipped)
+        yield from (printable(f"  {item.path}: {item.reason}") for item in skipped)
         return
     examples = {item.reason: item.path for item in reversed(skipped)}
     commonest = Counter(item.reason for item in skipped).most_common(_MOST_LISTED)
     for reason, count in commonest:
-        yield _printable(f"  {examples[reason]}{f' and {count - 1:,} more' if count > 1 else ''}: {reason}")
+        yield printable(f"  {examples[reason]}{f' and {count - 1:,} more' if count > 1 else ''}: {reason}")
     if rest := len(skipped) - sum(count for _, count in commonest):
         yield f"  and {rest:,} for other reasons"
 
@@ -108,6 +108,6 @@ def _percent(level: float) -> str:
     return f"{100 * level:g}%"
 
 
-def _printable(line: str) -> str:
+def printable(line: str) -> str:
     """An identifier from a header must not move the cursor or start a line of its own."""
     return "".join(character if character.isprintable() else ascii(character)[1:-1] for character in line)

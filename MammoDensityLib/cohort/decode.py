@@ -1,8 +1,9 @@
 """The first half of the pipeline, from a source to the networks' inputs. It needs no torch."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from math import ceil
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +14,8 @@ from ..preprocessing import prepare, rows_to_decode
 from ..preprocessing.spec import NetworkInput, Preprocessing
 from ..results import Skipped
 from .workers import WorkerLostError, Workers
+
+_LEAST_SAMPLING = 1.3  # Decoded pixels to one of the network's. A softer crop reads as denser than it is.
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,13 +48,10 @@ class Decoder:
             return Skipped(source.path, f"The decoder {error} on this file, which is probably damaged.")
 
     def decode(self, source: Source) -> Decoded | Skipped:
-        from ..io.read import read_mammogram
-
         path = info_of(source).path
         located = source if isinstance(source, Mammogram) else replace(source, path=str(self.folder / path))
         try:
-            mammogram = read_mammogram(located, min_rows=max(map(rows_to_decode, self.specs)))
-            inputs = {spec: prepare(mammogram, spec) for spec in self.specs}
+            mammogram, inputs = read_and_prepare(located, self.specs)
             picture = _picture(mammogram) if self.previews else None
         except UnusableImageError as error:
             return Skipped(path, str(error))
@@ -61,6 +61,29 @@ class Decoder:
             return Skipped(path, f"The image could not be prepared ({error!r}).")
         info = replace(mammogram.info, path=path)
         return Decoded(info, mammogram.pixel_hash, inputs, mammogram.warnings, mammogram.window, picture)
+
+
+def read_and_prepare(
+    source: Source, specs: Sequence[Preprocessing]
+) -> tuple[Mammogram, dict[Preprocessing, NetworkInput]]:
+    """Decode at a low resolution, and again at a higher one when the breast turns out to be small in its frame."""
+    from ..io.read import read_mammogram
+
+    mammogram = read_mammogram(source, max(map(rows_to_decode, specs)))
+    inputs = {spec: prepare(mammogram, spec) for spec in specs}
+    sampling = min(_sampling(mammogram, prepared) for prepared in inputs.values())
+    if sampling < _LEAST_SAMPLING and mammogram.pixels.shape != mammogram.info.shape:
+        mammogram = read_mammogram(source, ceil(len(mammogram.pixels) * _LEAST_SAMPLING / sampling))
+        inputs = {spec: prepare(mammogram, spec) for spec in specs}
+    return mammogram, inputs
+
+
+def _sampling(mammogram: Mammogram, prepared: NetworkInput) -> float:
+    if prepared.placement is None:
+        return np.inf
+    left, top, right, bottom = prepared.placement.box
+    crop = np.multiply((bottom - top, right - left), mammogram.pixels.shape)
+    return float(min(crop / prepared.array.shape[1:]))
 
 
 def _picture(mammogram: Mammogram) -> np.ndarray:

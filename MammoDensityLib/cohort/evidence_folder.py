@@ -1,10 +1,18 @@
 """Evidence pictures, written while a run goes on, because a cohort's previews are too large to keep."""
 
-from dataclasses import dataclass, field
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import chdir, closing
+from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
+from ..errors import MammoDensityError
 from ..io.mammogram import Exam, info_of
-from ..results import ExamResult, Skipped
+from ..reports.names import evidence_path
+from ..results import ExamResult, ImageResult, Skipped
+from .workers import WorkerLostError, Workers
+
+_AT_ONCE = 2  # A picture has its source's full size, and takes some hundred megabytes to draw.
 
 
 @dataclass(frozen=True)
@@ -15,13 +23,29 @@ class EvidenceFolder:
     failures: list[Skipped] = field(default_factory=list)
 
     def paths(self, exam: Exam) -> list[Path]:
-        from ..reports.evidence import evidence_path
-
         return [evidence_path(self.folder, info_of(source).path) for source in exam.images]
 
-    def write(self, exam: ExamResult) -> bool:
-        from ..reports.evidence import write_evidence
+    def write(self, exam: ExamResult, isolated: bool) -> bool:
+        """Whether every image got its picture. Drawing decodes the source again, so it too belongs in a worker."""
+        with ThreadPoolExecutor(_AT_ONCE if isolated else 1) as threads, closing(Workers()) as workers:
 
-        failures = write_evidence(exam, self.folder)
+            def draw(image: ImageResult) -> list[Skipped]:
+                call = partial(_draw, replace(exam, images=(image,)), self.folder, Path.cwd())
+                try:
+                    return workers.call(call) if isolated else call()
+                except WorkerLostError as error:
+                    return [Skipped(image.path, f"the decoder {error} at full resolution")]
+
+            failures = [failure for found in threads.map(draw, exam.images) for failure in found]
         self.failures.extend(failures)
         return not failures
+
+
+def _draw(exam: ExamResult, folder: Path, current: Path) -> list[Skipped]:
+    from ..reports.evidence import write_evidence
+
+    try:
+        with chdir(current):
+            return write_evidence(exam, folder)
+    except MammoDensityError as error:  # A disk that these pictures have filled need not be the table's.
+        return [Skipped(image.path, str(error)) for image in exam.images]
