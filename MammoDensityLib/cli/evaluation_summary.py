@@ -7,7 +7,7 @@ from ..evaluation.birads_assessment import BiradsAssessment
 from ..evaluation.breakdown import Breakdown
 from ..evaluation.metrics import Evaluation
 from ..evaluation.vas_assessment import VasAssessment
-from .summary import _printable, skipped_lines
+from .summary import printable, skipped_lines
 
 _MOST_GROUPS_LISTED = 10
 
@@ -22,7 +22,7 @@ def summary_text(evaluation: Evaluation) -> str:
     if evaluation.skipped:
         blocks.append([*skipped_lines(evaluation.skipped)])
     blocks.append([f"Brackets are 95% intervals, by patient. {RESEARCH_ONLY}"])
-    return "\n\n".join("\n".join(map(_printable, block)) for block in blocks if block)
+    return "\n\n".join("\n".join(map(printable, block)) for block in blocks if block)
 
 
 def _basis(evaluation: Evaluation) -> Iterator[str]:
