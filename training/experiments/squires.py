@@ -10,21 +10,27 @@ import json
 import sys
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
+
+import numpy as np
 
 from MammoDensityLib.analysis import Analyzer
 from MammoDensityLib.atomic import atomic_path
 from MammoDensityLib.errors import MammoDensityError
 from MammoDensityLib.evaluation.arrays import json_ready
-from MammoDensityLib.evaluation.headline import VasFigures, headline_of
+from MammoDensityLib.evaluation.headline import headline_of
 from MammoDensityLib.evaluation.readings import Readings, readings_of, vas_images
-from MammoDensityLib.evaluation.vas_assessment import VasAssessment, assess_vas
+from MammoDensityLib.evaluation.vas import rmse
+from MammoDensityLib.evaluation.vas_assessment import assess_vas
 from MammoDensityLib.io.manifest import read_manifest
 from MammoDensityLib.models.bundle import Bundle
+from MammoDensityLib.outputs import ExamOutputs
 from MammoDensityLib.phantom.cohort import write_cohort
+from MammoDensityLib.uncertainty.readouts import read_out, readouts_of
 from training import train
 
-from .squires_report import LEVEL, markdown, write_plot
+from .squires_report import LEVEL, Outcome, markdown, write_plot
 
 HEADS = ("regression", "classification", "ordinal")
 
@@ -50,42 +56,50 @@ def _run(options: argparse.Namespace) -> int:
             "size": options.size,
             "epochs": options.epochs,
             "batch-size": 32,
-            "learning-rate": 5e-4,
         }
         if status := train.main(["--resume", *(f"--{name}={value}" for name, value in settings.items())]):
             return status
-    assessment, nominal = assess([out / head for head in HEADS], test)
-    tables = markdown(assessment, nominal)
-    figures = json_ready({"labels": "simulated", "vas": assessment, "by_exam_without_calibration": nominal})
-    for name, text in (("results.md", tables), ("results.json", json.dumps(figures, indent=1))):
+    outcome = measure([out / head for head in HEADS], test)
+    tables = markdown(outcome)
+    figures = json.dumps({"labels": "simulated", **json_ready(outcome)}, indent=1)
+    for name, text in (("results.md", tables), ("results.json", figures)):
         with atomic_path(out / name) as scratch:
             scratch.write_text(text, encoding="utf-8")
-    write_plot(assessment, out / "uncertainty.png")
+    write_plot(outcome.vas, out / "uncertainty.png")
     print(tables)
     return 0
 
 
-def assess(models: Sequence[Path], manifest: Path) -> tuple[VasAssessment, dict[str, VasFigures]]:
-    """Every read-out of every model, and beside them the same exams' figures without conformal calibration."""
+def measure(models: Sequence[Path], manifest: Path) -> Outcome:
+    """Every read-out of every model, as `mammodensity evaluate` assesses it, and once more without calibration."""
     conformal: list[Readings] = []
     nominal: list[Readings] = []
+    fell_back: dict[str, int] = {}
     for folder in models:
         analyzer = Analyzer(folder, level=LEVEL)
         exams = list(analyzer.outputs(analyzer.scan_manifest(read_manifest(manifest)).exams))
         bundle = analyzer.scorer.bundles["vas"]
-        for readings, variant in ((conformal, bundle), (nominal, _uncalibrated(bundle))):
-            for one in readings_of(variant, LEVEL):
-                for exam in exams:
-                    one.add(exam)
-                readings.append(one)
-    images = [image for exam in exams for image in vas_images(exam)]
-    assessment = assess_vas(conformal[0].cases, (), images, conformal)
+        head = bundle.heads["vas"]
+        conformal += _readings(bundle, exams)
+        nominal += _readings(replace(bundle, heads={"vas": replace(head, calibrations={})}), exams)
+        logits = np.array([image.logits["vas"] for exam in exams for image in exam.images])
+        fell_back |= {fit: int(read_out(logits, head, fit).fell_back.sum()) for fit in readouts_of(head.kind)[1:]}
+    assessment = assess_vas(conformal[0].cases, (), [image for exam in exams for image in vas_images(exam)], conformal)
     assert assessment is not None
-    return assessment, {one.name: figures for one in nominal if (figures := headline_of(one.cases).vas)}
+    infos = [image.info for exam in exams for image in exam.images]
+    return Outcome(
+        assessment,
+        {one.name: figures for one in nominal if (figures := headline_of(one.cases).vas)},
+        fell_back,
+        rmse(*np.array([(info.labels.vas, info.columns["true_density"]) for info in infos], dtype=float).T),
+    )
 
 
-def _uncalibrated(bundle: Bundle) -> Bundle:
-    return replace(bundle, heads={"vas": replace(bundle.heads["vas"], calibrations={})})
+def _readings(bundle: Bundle, exams: Sequence[ExamOutputs]) -> list[Readings]:
+    readings = readings_of(bundle, LEVEL)
+    for one, exam in product(readings, exams):
+        one.add(exam)
+    return readings
 
 
 def _cohort(out: Path, women: int, seed: int) -> Path:

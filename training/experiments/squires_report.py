@@ -38,6 +38,18 @@ _DIFFERENCES = {
 
 
 @dataclass(frozen=True)
+class Outcome:
+    """``nominal`` holds each read-out's figures by exam without conformal calibration, and ``fell_back`` counts each
+    kind of fit's failures. ``label_noise`` is the RMSE of the true density against the labels.
+    """
+
+    vas: VasAssessment
+    nominal: Mapping[str, VasFigures]
+    fell_back: Mapping[str, int]
+    label_noise: float
+
+
+@dataclass(frozen=True)
 class Finding:
     claim: str
     held: bool
@@ -62,13 +74,15 @@ def findings(assessment: VasAssessment) -> Iterator[Finding]:
     yield _above_zero("Uncertainty ranks errors better than density alone (not in the paper)", "gain", gains)
 
 
-def markdown(assessment: VasAssessment, nominal: Mapping[str, VasFigures]) -> str:
-    """``nominal`` holds each read-out's figures by exam, without conformal calibration."""
+def markdown(outcome: Outcome) -> str:
+    assessment, nominal = outcome.vas, outcome.nominal
     readouts, uncertain = assessment.readouts, _with_uncertainty(assessment)
     images = readouts[0].by_image
     sections = [
         f"Simulated: {images.count:,} phantom images of {images.patients:,} women. The simulated readers differ by "
-        f"{assessment.reader_disagreement:.1f} points on average.",
+        f"{assessment.reader_disagreement:.1f} points on average, and the true density itself has an RMSE of "
+        f"{outcome.label_noise:.2f} against their mean. Fits that fell back: "
+        f"{', '.join(f'{fit} {count}' for fit, count in outcome.fell_back.items())}.",
         _table(
             ("Finding, simulated", "Held", "Measured"),
             ((one.claim, "yes" if one.held else "**no**", one.measured) for one in findings(assessment)),
