@@ -17,22 +17,28 @@ from .sample import Sample
 
 Fitter = Callable[[Sample], LastLayer]
 
+_LEAST_FOR_CALIBRATIONS = 100  # With fewer patients, vector and matrix calibration win by luck too often.
+
 
 def candidates_of(
-    method: str, ridge: float = DEFAULT_RIDGE, start: tuple[np.ndarray, np.ndarray] | None = None
+    method: str, patients: int, ridge: float = DEFAULT_RIDGE, start: tuple[np.ndarray, np.ndarray] | None = None
 ) -> dict[str, Fitter]:
-    """The fits that ``method`` chooses between, simplest first."""
-    fitters: dict[str, Fitter] = {
+    """The fits that ``method`` chooses between. For auto, ``features`` stands in for fine-tuning: it also refits the
+    last layer, but along one axis and shrunk towards the model's own, so it needs far fewer labels.
+    """
+    calibrations: dict[str, Fitter] = {
+        "vector": partial(fit_calibration, diagonal=True, ridge=ridge),
+        "matrix": partial(fit_calibration, diagonal=False, ridge=ridge),
+    }
+    if method != "auto":
+        return {method: partial(fit_last_layer, start=start) if method == "finetune" else calibrations[method]}
+    return {
         "none": lambda sample: LastLayer(),
         "shift-scale": partial(fit_axis, prior=Prior()),
         "thresholds": partial(fit_axis, prior=Prior(thresholds=1.0)),
-        "vector": partial(fit_calibration, diagonal=True, ridge=ridge),
-        "matrix": partial(fit_calibration, diagonal=False, ridge=ridge),
-        "features": partial(fit_axis, prior=Prior(thresholds=1.0, features=2.0)),
+        "features": partial(fit_axis, prior=Prior(thresholds=0.7, features=2.0)),
+        **(calibrations if patients >= _LEAST_FOR_CALIBRATIONS else {}),
     }
-    if method == "finetune":
-        return {method: partial(fit_last_layer, start=start)}
-    return fitters if method == "auto" else {method: fitters[method]}
 
 
 def exam_probabilities(sample: Sample, layer: LastLayer) -> np.ndarray:

@@ -8,10 +8,10 @@ import numpy as np
 from ..categories import CATEGORIES
 from ..evaluation.vas import spearman
 from ..models.bundle import Bundle
+from ..models.selection import HEAD_WORDING
 from ..outputs import ExamOutputs
 from ..uncertainty.conformal import patients_needed
 from .figures import HeadFit
-from .labelled import HEAD_NAMES
 from .sample import Sample
 
 _REGIONS = {"birads": "prediction sets", "vas": "intervals"}
@@ -61,13 +61,13 @@ def about_direction(head: str, sample: Sample, densities: np.ndarray) -> Iterato
     """``densities`` is any score of the model's that rises with density, for each image."""
     if sample.patient_count >= _LEAST_FOR_A_TREND and spearman(sample.labels, sample.mixing @ densities) <= 0:
         yield (
-            f"The {HEAD_NAMES[head]} labels do not rise with the model's density. Check that they belong to these "
+            f"The {HEAD_WORDING[head]} labels do not rise with the model's density. Check that they belong to these "
             "images and that higher means denser. Do not use this profile until they do."
         )
 
 
 def about_fit(head: str, fit: HeadFit, level: float) -> Iterator[str]:
-    name, needed = HEAD_NAMES[head], patients_needed(level)
+    name, needed = HEAD_WORDING[head], patients_needed(level)
     if fit.patients < needed:
         yield (
             f"The {name} {_REGIONS[head]} are uncalibrated at the level {level:g}: that needs {needed} labelled "

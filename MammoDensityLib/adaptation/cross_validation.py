@@ -35,7 +35,7 @@ class Validated(Generic[Map]):
 def cross_validate(
     sample: Sample, candidates: Mapping[str, Callable[[np.ndarray], Map]], losses_of: Callable[[Map], np.ndarray]
 ) -> Validated[Map]:
-    """A candidate fits a map to the exams in a mask; they come simplest first. ``losses_of`` scores every exam.
+    """A candidate fits a map to the exams in a mask; the first is the default. ``losses_of`` scores every exam.
 
     Folds are not stratified: equal shares of the categories would hide the main error of a small fit, which is
     to take the sample's mix of categories for the site's.
@@ -59,15 +59,15 @@ def cross_validate(
         for fold in set(range(count)) - without:
             table[:, folds == fold] = [losses(name, without | {fold})[folds == fold] for name in names]
         by_patient = np.array([np.bincount(sample.patients, sample.shares * row)[patients] for row in table])
-        return names[simplest_supported(by_patient)]
+        return names[best_supported(by_patient)]
 
     outer = [frozenset([fold]) for fold in range(count)]
     method = choose(frozenset())
     return Validated(method, fit(method, frozenset()), folds, tuple(fit(choose(fold), fold) for fold in outer))
 
 
-def simplest_supported(losses: np.ndarray) -> int:
-    """The first row of ``losses``, (candidates, patients), that is within one standard error of the best."""
-    excess = losses - losses[losses.mean(axis=1).argmin()]
-    errors = excess.std(axis=1, ddof=1) / np.sqrt(losses.shape[1])
-    return int(np.argmax(excess.mean(axis=1) <= errors))
+def best_supported(losses: np.ndarray) -> int:
+    """The best row of ``losses``, (candidates, patients), among those that beat row 0 by a standard error; else 0."""
+    gains = losses[0] - losses
+    means, errors = gains.mean(axis=1), gains.std(axis=1, ddof=1) / np.sqrt(losses.shape[1])
+    return int(np.argmax(np.where(means > errors, means, 0)))

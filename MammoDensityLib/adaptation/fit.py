@@ -9,6 +9,7 @@ import numpy as np
 from ..errors import MammoDensityError
 from ..io.mammogram import Exam
 from ..models.bundle import Bundle
+from ..models.selection import HEAD_WORDING
 from ..outputs import ExamOutputs, ImageOutputs
 from ..results import Skipped
 from ..uncertainty.conformal import check_level
@@ -17,7 +18,7 @@ from . import cautions
 from .axis import density_scores
 from .birads import adapt_birads, assess_birads, candidates_of
 from .figures import HeadFit, calibration_of
-from .labelled import HEAD_NAMES, LEAST_PATIENTS, fittable_heads
+from .labelled import LEAST_PATIENTS, fittable_heads
 from .methods import DEFAULT_RIDGE, check_method
 from .profile import BiradsAdaptation, SiteProfile, VasAdaptation
 from .sample import counted_images, exam_label, sample_of
@@ -75,18 +76,18 @@ def fit_profile(
     usable, doubted = _split_by_familiarity([exam for exam in outputs if exam.images])
     skipped += tuple(Skipped(image.info.path, _unfamiliar(image)) for exam in doubted for image in exam.images)
     heads = fittable_heads([_without_outputs(exam) for exam in usable], models, skipped)
-    labelled = {head: [exam for exam in usable if exam_label(exam, head) is not None] for head in HEAD_NAMES}
+    labelled = {head: [exam for exam in usable if exam_label(exam, head) is not None] for head in HEAD_WORDING}
     exams = list(dict.fromkeys(exam for head in heads for exam in labelled[head]))
 
     warnings = list(cautions.about_images(exams, [models[head].bundle for head in heads]))
-    warnings += [_unused(head, models) for head in HEAD_NAMES if labelled[head] and head not in heads]
+    warnings += [_unused(head, models) for head in HEAD_WORDING if labelled[head] and head not in heads]
     birads = vas = None
     fits = {}
     if "birads" in heads:
         model = models["birads"]
         sample = sample_of(labelled["birads"], "birads")
         start = model.head_parameters("birads") if warm_start else None
-        layers, scores = adapt_birads(sample, candidates_of(method, ridge, start))
+        layers, scores = adapt_birads(sample, candidates_of(method, sample.patient_count, ridge, start))
         calibration = calibration_of(sample, scores, _calibrated_on(name, labelled["birads"], model.bundle))
         birads = BiradsAdaptation(model.hash, layers.method, layers.fitted, calibration)
         threshold = _own_threshold(model.bundle, "birads", "categories", level)
@@ -129,7 +130,7 @@ def _without_outputs(exam: ExamOutputs) -> Exam:
 
 def _unused(head: str, models: Mapping[str, Adaptable]) -> str:
     reason = f"they cover fewer than {LEAST_PATIENTS} patients" if head in models else "the model has no such head"
-    return f"The {HEAD_NAMES[head]} labels were not used: {reason}."
+    return f"The {HEAD_WORDING[head]} labels were not used: {reason}."
 
 
 def _calibrated_on(name: str, exams: Sequence[ExamOutputs], bundle: Bundle) -> str:

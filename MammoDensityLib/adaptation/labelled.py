@@ -1,29 +1,27 @@
 """Which of a site's exams can be fitted on. The checks need only the labels, so they run before the network does."""
 
 from collections.abc import Collection, Sequence
-from typing import TYPE_CHECKING
 
 from ..categories import CATEGORIES
 from ..errors import MammoDensityError
-from ..io.labels import label_problems
+from ..evaluation.selection import has_label
+from ..io.exams import Inventory
+from ..io.labels import label_problems, listed
 from ..io.mammogram import Exam, ImageInfo, info_of
+from ..models.selection import HEAD_WORDING
 from ..results import Skipped
 from .sample import label_of
 
-if TYPE_CHECKING:
-    from ..io.exams import Inventory
-
-HEAD_NAMES = {"birads": "BI-RADS", "vas": "VAS"}
 LEAST_PATIENTS = 2
 MOST_IMAGES = 50_000
 _MOST_LISTED = 20
 
 
-def labelled_exams(inventory: "Inventory", heads: Collection[str]) -> tuple[Exam, ...]:
+def labelled_exams(inventory: Inventory, heads: Collection[str]) -> tuple[Exam, ...]:
     """The exams with a label for one of the model's ``heads``. Labels that cannot be fitted are refused."""
-    exams = tuple(exam for exam in inventory.exams if any(label_of(_infos(exam), head) is not None for head in heads))
-    if problems := label_problems(exams):
-        raise MammoDensityError("\n  ".join(["These labels cannot be fitted:", *_first(problems)]))
+    if problems := label_problems(inventory.exams):
+        raise MammoDensityError(f"These labels cannot be fitted:\n{listed(problems)}")
+    exams = tuple(exam for exam in inventory.exams if any(has_label(exam, head) for head in heads))
     if (count := sum(len(exam.images) for exam in exams)) > MOST_IMAGES:
         raise MammoDensityError(
             f"A profile is fitted on at most {MOST_IMAGES:,} images; found {count:,}. Draw a random sample of "
@@ -35,9 +33,9 @@ def labelled_exams(inventory: "Inventory", heads: Collection[str]) -> tuple[Exam
 
 def fittable_heads(exams: Sequence[Exam], heads: Collection[str], skipped: Sequence[Skipped]) -> list[str]:
     """The ``heads`` that have labels for enough patients: at least one of them, or an error."""
-    by_head = {head: with_label(exams, head) for head in HEAD_NAMES}
+    by_head = {head: [exam for exam in exams if has_label(exam, head)] for head in HEAD_WORDING}
     patients = {head: len({exam.patient_id for exam in labelled}) for head, labelled in by_head.items()}
-    fittable = [head for head in HEAD_NAMES if head in heads and patients[head] >= LEAST_PATIENTS]
+    fittable = [head for head in HEAD_WORDING if head in heads and patients[head] >= LEAST_PATIENTS]
     if not fittable:
         raise MammoDensityError(_too_few(patients, heads) + _skips(skipped))
     for head in fittable:
@@ -47,13 +45,9 @@ def fittable_heads(exams: Sequence[Exam], heads: Collection[str], skipped: Seque
     return fittable
 
 
-def with_label(exams: Sequence[Exam], head: str) -> list[Exam]:
-    return [exam for exam in exams if label_of(_infos(exam), head) is not None]
-
-
 def _too_few(patients: dict[str, int], heads: Collection[str]) -> str:
-    wanted = " or ".join(HEAD_NAMES[head] for head in heads)
-    found = " and ".join(f"{patients[head]} with {name}" for head, name in HEAD_NAMES.items())
+    wanted = " or ".join(HEAD_WORDING[head] for head in heads)
+    found = " and ".join(f"{patients[head]} with {name}" for head, name in HEAD_WORDING.items())
     return (
         f"This model needs {wanted} labels for at least {LEAST_PATIENTS} patients; found {found}. BI-RADS categories "
         "go in a column called density (a to d), and VAS scores in one called vas (0 to 100)."
@@ -75,7 +69,7 @@ def _single_label(exams: Sequence[Exam], head: str) -> str:
 
 def _skips(skipped: Sequence[Skipped]) -> str:
     lines = _first([f"{item.path}: {item.reason}" for item in skipped])
-    return "\n  ".join(["\nThese files were skipped:", *lines]) if skipped else ""
+    return f"\nThese files were skipped:\n{listed(lines)}" if skipped else ""
 
 
 def _first(items: Sequence[str]) -> list[str]:

@@ -3,9 +3,9 @@
 from typing import TypedDict
 
 from ..categories import calibration_wording
+from ..models.selection import HEAD_WORDING
 from .figures import HeadFit
 from .fit import SiteFit
-from .labelled import HEAD_NAMES
 
 _METHODS = {
     "none": "left alone, as these labels do not show that a change would help",
@@ -60,5 +60,5 @@ def _table(fit: SiteFit, head: str, part: HeadFit) -> Table:
     ]
     if head == "vas" and (vas := fit.profile.vas) and part.method == "linear":
         notes.append(f"Your VAS = {vas.scale.offset:z.1f} + {vas.scale.slope:.2f} x the model's.")
-    title = f"{HEAD_NAMES[head]}: {_METHODS[part.method]}"
+    title = f"{HEAD_WORDING[head]}: {_METHODS[part.method]}"
     return {"title": title, "header": ["", "Before", "After", "Change"], "rows": rows, "notes": notes}
