@@ -50,8 +50,7 @@ def render_plain(values: np.ndarray, min_rows: int | None, raw: bool = False) ->
     np.clip(pixels, 0, 1, out=pixels)
     if raw:
         return Rendered(pixels, "raw signal")
-    pixels, change = on_black(pixels)
-    return Rendered(pixels, f"range {black:g} to {white:g}" + (f", {change}" if change else ""))
+    return on_black(Rendered(pixels, f"range {black:g} to {white:g}"))
 
 
 def _range(values: np.ndarray, low: float, high: float) -> tuple[float, float]:
