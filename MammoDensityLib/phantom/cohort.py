@@ -11,6 +11,7 @@ from scipy.special import betaincinv, expit, logit
 
 from ..atomic import atomic_path
 from ..categories import CATEGORIES
+from ..errors import MammoDensityError
 from .anatomy import Build
 from .render import VIEWS, render
 
@@ -31,6 +32,8 @@ def write_cohort(folder: str | os.PathLike[str], women: int, *, seed: int = 0, r
     Beside the usual columns, ``true_density`` is the image's dense area in percent, and ``difficulty`` is 0 or, for
     a harder image, up to 1. The women's densities are evenly spaced quantiles, so a few already span the scale.
     """
+    if women < 1:
+        raise MammoDensityError(f"A cohort needs at least one woman; found {women}.")
     folder = Path(folder)
     random = np.random.default_rng(seed)
     densities = betaincinv(*_DENSITY_BETA, (random.permutation(women) + 0.5) / women)
