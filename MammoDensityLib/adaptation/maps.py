@@ -36,7 +36,9 @@ class LastLayer:
 
     def __post_init__(self) -> None:
         count = len(CATEGORIES)
-        columns = np.column_stack([np.reshape(self.logit_weight, (count, count)), self.bias])
+        if np.shape(self.logit_weight) != (count, count):
+            raise ValueError(f"the logits' weight is not {count} by {count}")
+        columns = np.column_stack([self.logit_weight, self.bias])
         if self.feature_weight is not None:
             columns = np.column_stack([columns, self.feature_weight])
         if not np.isfinite(columns).all():
