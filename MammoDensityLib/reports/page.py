@@ -33,5 +33,15 @@ def _environment() -> Environment:
         lstrip_blocks=True,
     )
     environment.globals.update(version=__version__, words=categories)
-    environment.filters.update(percent="{:.0%}".format, thousands="{:,}".format)
+    environment.filters.update(
+        percent="{:.0%}".format,
+        thousands="{:,}".format,
+        level=lambda level: f"{100 * level:g}%",
+        probability=_probability,
+    )
     return environment
+
+
+def _probability(value: float) -> str:
+    """Rounding must not turn a likely answer into a certain one."""
+    return "<1%" if value < 0.01 else ">99%" if value > 0.99 else f"{value:.0%}"

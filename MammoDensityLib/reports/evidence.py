@@ -1,0 +1,58 @@
+"""A PNG for each image, of the source's size and orientation, that shows where the model sees dense tissue."""
+
+import os
+
+from PIL import Image, ImageDraw, ImageFont
+
+from ..atomic import atomic_path
+from ..categories import RESEARCH_ONLY
+from ..errors import UnusableImageError
+from ..io.mammogram import ImageInfo
+from ..io.read import read_mammogram
+from ..preprocessing.orientation import leans_right
+from ..preprocessing.preview import picture_of
+from ..results import ExamResult, ImageResult, Preview, Skipped
+from .names import evidence_path
+from .overlay import draw_overlay
+
+
+def write_evidence(exam: ExamResult, folder: str | os.PathLike[str]) -> list[Skipped]:
+    """Returns the images that can have no picture, with the reasons."""
+    refused = []
+    for image in exam.images:
+        try:
+            picture = _picture(image)
+        except UnusableImageError as error:
+            refused.append(Skipped(image.path, f"No evidence picture: {error}"))
+        else:
+            with atomic_path(evidence_path(folder, image.path)) as scratch:
+                picture.save(scratch, "PNG", compress_level=1)
+    return refused
+
+
+def _picture(image: ImageResult) -> Image.Image:
+    if image.preview is None or image.preview.evidence is None:
+        raise UnusableImageError("this model gives no evidence map")
+    # The analysis decoded the file at a reduced resolution, if it could.
+    mammogram = read_mammogram(ImageInfo(image.path, kind=image.kind, forced=True))
+    picture = draw_overlay(picture_of(mammogram, longest=max(mammogram.pixels.shape)), image.preview)
+    _caption(picture, image.preview, image.unfamiliar)
+    return picture
+
+
+def _caption(picture: Image.Image, preview: Preview, unfamiliar: bool) -> None:
+    """In the lower corner away from the chest wall, which is air."""
+    lines = ["UNFAMILIAR image: do not rely on this map"] if unfamiliar else []
+    lines += ["Orange: evidence of dense tissue", "Blue: the region that the model saw", RESEARCH_ONLY]
+    size = max(8, min(picture.size) // 50)
+    left = preview.breast is not None and leans_right(preview.breast)
+    ImageDraw.Draw(picture).multiline_text(
+        (size if left else picture.width - size, picture.height - size),
+        "\n".join(lines),
+        fill="white",
+        font=ImageFont.load_default(size),
+        anchor="ld" if left else "rd",
+        align="left" if left else "right",
+        stroke_width=max(1, size // 10),
+        stroke_fill="black",
+    )

@@ -1,0 +1,89 @@
+"""Where a structured report belongs: the patient, the study and the images, from the source files' own headers."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from pydicom import config
+from pydicom.datadict import dictionary_VR
+from pydicom.valuerep import DA, TM, validate_value
+
+from ..errors import MammoDensityError
+from ..io.dicom.tags import read_header, text
+from ..results import ImageResult
+
+_IDENTITY = ("PatientID", "IssuerOfPatientID", "StudyInstanceUID")
+_REQUIRED = (
+    *("PatientName", "PatientBirthDate", "PatientSex"),
+    *("AccessionNumber", "StudyID", "StudyDate", "StudyTime", "ReferringPhysicianName"),
+)
+_OPTIONAL = ("PatientAge", "StudyDescription")
+_REFERENCE = ("SOPClassUID", "SOPInstanceUID", "SeriesInstanceUID")
+
+
+@dataclass(frozen=True)
+class Reference:
+    laterality: str | None
+    counted: bool
+    sop_class_uid: str
+    sop_instance_uid: str
+    series_instance_uid: str
+
+
+@dataclass(frozen=True)
+class Sources:
+    """``study`` holds the patient's and the study's attributes by keyword.
+
+    An image whose header has lost one of its three UIDs cannot be referred to, and is not in ``references``.
+    """
+
+    study: dict[str, str]
+    references: tuple[Reference, ...]
+
+
+def read_sources(images: Sequence[ImageResult]) -> Sources:
+    """Raises unless every image is still the DICOM file that was analysed, and all are of one patient's one study."""
+    headers = [_header(image) for image in images]
+    for keyword in _IDENTITY:
+        if len({header[keyword] for header in headers}) > 1:
+            raise MammoDensityError(f"its files differ in {keyword}, and a report belongs to one patient and one study")
+    first = headers[0]
+    if not first["StudyInstanceUID"]:
+        raise MammoDensityError("its files have no StudyInstanceUID, so there is no study to put a report in")
+    study = {keyword: first[keyword] for keyword in _IDENTITY}
+    for keyword in (*_REQUIRED, *_OPTIONAL):
+        study[keyword] = next((header[keyword] for header in headers if _is_valid(keyword, header[keyword])), "")
+    references = (
+        Reference(image.laterality, image.weight > 0, *uids)
+        for image, header in zip(images, headers, strict=True)
+        if all(uids := [header[keyword] for keyword in _REFERENCE])
+    )
+    kept = {keyword: value for keyword, value in study.items() if value or keyword in ("PatientID", *_REQUIRED)}
+    return Sources(kept, tuple(references))
+
+
+def _header(image: ImageResult) -> dict[str, str]:
+    if not image.sop_instance_uid:
+        raise MammoDensityError(f"{image.path} is not a DICOM image with a SOPInstanceUID")
+    try:
+        dataset = read_header(image.path)
+    except Exception as error:  # A damaged header can make pydicom raise almost anything.
+        cause = getattr(error, "strerror", None) or error
+        raise MammoDensityError(f"the source file {image.path} can no longer be read ({cause})") from error
+    header = {keyword: text(dataset, keyword) for keyword in (*_IDENTITY, *_REQUIRED, *_OPTIONAL, *_REFERENCE)}
+    if header["SOPInstanceUID"] != image.sop_instance_uid:
+        raise MammoDensityError(f"{image.path} is no longer the image that was analysed")
+    header["SOPClassUID"] = header["SOPClassUID"] or text(dataset.file_meta, "MediaStorageSOPClassUID")
+    return header
+
+
+def _is_valid(keyword: str, value: str) -> bool:
+    """Anonymisers leave dates such as 00000000, which a strict reader would refuse the whole report for."""
+    representation = dictionary_VR(keyword)
+    try:
+        validate_value(representation, value, config.RAISE)
+        {"DA": DA, "TM": TM}.get(representation, str)(value)
+    except ValueError:
+        return False
+    if keyword == "PatientSex":
+        return value in ("F", "M", "O")
+    return bool(value) and "\\" not in value and value.isprintable()

@@ -1,0 +1,58 @@
+"""An exam's pictures, hung as a radiologist expects: back to back, the right breast on the left, CC before MLO."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from io import BytesIO
+from itertools import zip_longest
+
+from PIL import Image, ImageOps
+
+from ..preprocessing.orientation import chest_wall_is_right, leans_right
+from ..results import ImageResult, Preview
+from .overlay import draw_overlay
+from .page import data_uri
+
+_VIEW_ORDER = {"CC": 0, "MLO": 1}
+
+
+@dataclass(frozen=True)
+class Thumbnail:
+    """``picture`` and ``overlay`` are data URIs; a model that gives no evidence has no overlay."""
+
+    image: ImageResult
+    picture: str
+    overlay: str | None
+    mirrored: bool
+
+
+def hanging(images: Sequence[ImageResult]) -> list[list[ImageResult]]:
+    """Pairs of one view, right before left. An image with no partner, or of unknown side, hangs alone."""
+    views: dict[str, dict[str | None, list[ImageResult]]] = defaultdict(lambda: defaultdict(list))
+    for image in images:
+        views[image.view or ""][image.laterality].append(image)
+    groups = []
+    for view in sorted(views, key=lambda view: (_VIEW_ORDER.get(view, len(_VIEW_ORDER)), not view, view)):
+        groups += [[*filter(None, pair)] for pair in zip_longest(views[view]["R"], views[view]["L"])]
+        groups += [[image] for image in views[view][None]]
+    return groups
+
+
+def thumbnails(images: Sequence[ImageResult]) -> list[list[Thumbnail]]:
+    groups = ([_thumbnail(image, image.preview) for image in group if image.preview] for group in hanging(images))
+    return [group for group in groups if group]
+
+
+def _thumbnail(image: ImageResult, preview: Preview) -> Thumbnail:
+    mirrored = False
+    if image.laterality and not image.unfamiliar:
+        right = chest_wall_is_right(preview.picture / 255) if preview.breast is None else leans_right(preview.breast)
+        mirrored = right != (image.laterality == "R")
+    overlay = None if preview.evidence is None else _jpeg(draw_overlay(preview.picture, preview), mirrored)
+    return Thumbnail(image, _jpeg(Image.fromarray(preview.picture), mirrored), overlay, mirrored)
+
+
+def _jpeg(picture: Image.Image, mirrored: bool) -> str:
+    buffer = BytesIO()
+    (ImageOps.mirror(picture) if mirrored else picture).save(buffer, "JPEG", quality=80, subsampling=0)
+    return data_uri(buffer.getvalue(), "image/jpeg")
