@@ -1,0 +1,1 @@
+"""The module's panel. It shows and asks; the work is in the logic."""

@@ -1,0 +1,72 @@
+"""Progress, Cancel and the outcome of an action, shown where it was started. Errors need no pop-up."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import qt
+
+from MammoDensityLib.errors import MammoDensityError
+
+from ..job import Job
+from .widgets import ALARM, SMALL, Widget, button, column, label, row, say
+
+
+class Activity:
+    """``triggers`` are disabled while the job runs."""
+
+    def __init__(self, cancel: Callable[[], None], *triggers: Widget) -> None:
+        self.triggers = triggers
+        self.bar = qt.QProgressBar()
+        self.cancel_button = button("Cancel", cancel)
+        self.running = row(self.bar, self.cancel_button, stretch=0)
+        self.status, self.error = label(scale=SMALL), label(style=ALARM)
+        self.widget = column(self.running, self.status, self.error)
+        self.running.hide()
+        self.tell()
+
+    def tell(self, status: str = "", error: str = "") -> None:
+        say(self.status, status)
+        say(self.error, error)
+        self.widget.visible = bool(status or error)
+
+    @contextmanager
+    def attempt(self) -> Iterator[None]:
+        self.tell()
+        try:
+            yield
+        except MammoDensityError as error:
+            self.tell(error=str(error))
+        except Exception as error:
+            self.tell(error=f"{type(error).__name__}: {error}\nThe Python console has the details.")
+            raise
+
+    def start(self, submit: Callable[[], Job], done: Callable[[Any], str | None]) -> None:
+        """``done`` gets the value of a job that went well, and may return words for the status."""
+        self._enable(False)  # Installing runs the event loop, so a second click could arrive.
+        job = None
+        try:
+            with self.attempt():
+                job = submit()
+        finally:
+            self._enable(True)
+        if job:
+            job.watch(lambda job: self._show(job, done))
+
+    def _show(self, job: Job, done: Callable[[Any], str | None]) -> None:
+        self._enable(not job.running)
+        self.running.visible = job.running
+        if job.running:
+            self.bar.setRange(0, job.total)
+            self.bar.value = job.done
+            self.tell(f"{job.stage}: {job.done:,} of {job.total:,}" if job.total else f"{job.stage}…")
+        elif job.cancelled:
+            self.tell("Cancelled.")
+        elif job.error:
+            self.tell(error=job.error)
+        else:
+            self.tell("\n".join(filter(None, (done(job.value), *dict.fromkeys(job.notices)))))
+
+    def _enable(self, enabled: bool) -> None:
+        for trigger in self.triggers:
+            trigger.enabled = enabled

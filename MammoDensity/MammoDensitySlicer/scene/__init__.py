@@ -1,0 +1,1 @@
+"""Mammograms, results and layers as nodes of the MRML scene."""

@@ -1,0 +1,101 @@
+"""Volumes that Slicer's own readers loaded. Their headers are copied to the node while the files are still there."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import slicer
+from PIL import Image as Picture
+
+from MammoDensityLib.errors import UnusableImageError
+from MammoDensityLib.io.arrays import check_plane
+from MammoDensityLib.io.files import format_of
+from MammoDensityLib.io.mammogram import ImageInfo
+from MammoDensityLib.io.read import read_display, read_info, read_mammogram
+from MammoDensityLib.preprocessing.preview import picture_of
+from MammoDensityLib.worker_protocol import Volume
+
+from .images import ROLE, Image, read_record, set_window, write_record
+from .loading import belongs_in_scene, is_mammogram_file, load_paths
+from .stored import Node
+
+MOST_IN_A_SERIES = 16
+"""A series with more images than this is tomosynthesis saved slice by slice, which belongs in one volume."""
+
+_GRID = (48, 48)
+_GREATEST_DIFFERENCE = 0.04
+
+
+def candidate_nodes() -> list[Node]:
+    nodes = slicer.util.getNodesByClass("vtkMRMLScalarVolumeNode")
+    return [
+        node
+        for node in nodes
+        if node.GetImageData() and not (node.IsA("vtkMRMLLabelMapVolumeNode") or node.GetAttribute(ROLE))
+        if not node.GetHideFromEditors()
+    ]
+
+
+def adopt(node: Node) -> Image:
+    """Raises ``MammoDensityError`` with the reason why a volume is no mammogram."""
+    check_plane(node.GetImageData().GetDimensions()[::-1], forced=False)
+    if volume := read_record(node):
+        return Image(node, volume)
+    files = _dicom_files(node)
+    if not files:
+        return Image(node, Volume(ImageInfo(node.GetName())))
+    info = read_info(files[0])
+    if not belongs_in_scene(info):
+        raise UnusableImageError(info.exclusion)
+    image = _as_its_reader_left_it(node, Volume(info, read_display(info.path), rescaled=True, used=not info.exclusion))
+    write_record(node, image.volume)
+    if not node.IsA("vtkMRMLVectorVolumeNode"):
+        set_window(image)
+    return image
+
+
+def unstack(node: Node, present: list[Image]) -> list[Image]:
+    """Slicer's readers pile the views of one series into one volume. Load those again, each on its own."""
+    if not 1 < node.GetImageData().GetDimensions()[2] <= MOST_IN_A_SERIES:
+        return []
+    files = _dicom_files(node)
+    if len(files) < 2 or not all(map(is_mammogram_file, files)):
+        return []
+    images, skipped = load_paths(map(Path, files), present, lambda done, total: None)
+    node.SetAttribute(ROLE, "stack")
+    if skipped:
+        raise UnusableImageError(f"holds {Path(skipped[0].path).name}, which {skipped[0].reason}")
+    return images
+
+
+def _dicom_files(node: Node) -> list[str]:
+    """The DICOM browser leaves instance UIDs on a node, and Add Data leaves a storage node."""
+    database, storage = getattr(slicer, "dicomDatabase", None), node.GetStorageNode()
+    uids = (node.GetAttribute("DICOM.instanceUIDs") or "").split()
+    paths = [database.fileForInstance(uid) for uid in uids] if database and database.isOpen else []
+    if storage and not any(paths):
+        paths = [storage.GetFileName(), *map(storage.GetNthFileName, range(storage.GetNumberOfFileNames()))]
+    return [path for path in dict.fromkeys(paths) if path and _is_dicom(path)]
+
+
+def _is_dicom(path: str) -> bool:
+    try:
+        return format_of(path) == "dicom"
+    except (OSError, UnusableImageError):
+        return False
+
+
+def _as_its_reader_left_it(node: Node, volume: Volume) -> Image:
+    """GDCM inverts MONOCHROME1 and DCMTK does not, and a node does not say which read it. So ask the file."""
+    expected = _coarse(picture_of(read_mammogram(volume.info, min_rows=256)) / np.float32(255))
+    polarities = (False, True) if volume.display and volume.display.inverted else (False,)
+    readings = [Image(node, replace(volume, inverted=inverted)) for inverted in polarities]
+    differences = [np.abs(_coarse(image.glimpse()[1]) - expected).mean() for image in readings]
+    best = readings[int(np.argmin(differences))]
+    if min(differences) > _GREATEST_DIFFERENCE:
+        return Image(node, replace(best.volume, warnings=("the volume does not look like its DICOM file",)))
+    return best
+
+
+def _coarse(brightness: np.ndarray) -> np.ndarray:
+    return np.asarray(Picture.fromarray(brightness).resize(_GRID, Picture.Resampling.BOX))

@@ -1,0 +1,79 @@
+"""One mammogram in the scene: a volume node, and the record that says how to read its voxels."""
+
+import zlib
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import slicer
+import vtk
+
+from MammoDensityLib.errors import UnusableImageError
+from MammoDensityLib.io.arrays import grey_plane
+from MammoDensityLib.io.sizes import sample
+from MammoDensityLib.preprocessing.preview import picture_of
+from MammoDensityLib.worker_protocol import Volume
+
+from .stored import Node, from_text, to_text
+
+RECORD = "MammoDensity.Image"
+ROLE = "MammoDensity.Role"
+"""Marks a volume that is no image of its own: a layer, or a stack whose images were loaded one by one."""
+
+
+@dataclass(frozen=True)
+class Image:
+    node: Node
+    volume: Volume
+
+    @property
+    def voxels(self) -> np.ndarray:
+        return slicer.util.arrayFromVolume(self.node)
+
+    @property
+    def checksum(self) -> str:
+        return f"{zlib.crc32(self.voxels):08x}"
+
+    def edit(self, *, used: bool | None = None, **info: Any) -> None:
+        """Store another choice of ``used``, or other fields of the image's metadata, such as ``laterality``."""
+        used = self.volume.used if used is None else used
+        write_record(self.node, replace(self.volume, info=replace(self.volume.info, **info), used=used))
+
+    def glimpse(self) -> tuple[np.ndarray, np.ndarray]:
+        """Some of the voxels on a grid, and how bright each should look, from 0 to 1."""
+        voxels = grey_plane(sample(np.squeeze(self.voxels)), forced=True)
+        try:
+            return voxels, picture_of(self.volume.mammogram(voxels), max(voxels.shape)) / np.float32(255)
+        except UnusableImageError:
+            return voxels, np.zeros(voxels.shape, np.float32)
+
+    def plane(self) -> tuple[np.ndarray, np.ndarray]:
+        """The matrix from (column, row, depth) to RAS, whichever axis is the flat one, and (columns, rows)."""
+        matrix = vtk.vtkMatrix4x4()
+        self.node.GetIJKToRASMatrix(matrix)
+        sides = np.array(self.node.GetImageData().GetDimensions())
+        axes = np.argsort(sides == 1, kind="stable")
+        return slicer.util.arrayFromVTKMatrix(matrix)[:, [*axes, 3]], sides[axes[:2]]
+
+
+def read_record(node: Node) -> Volume | None:
+    text = node.GetAttribute(RECORD)
+    return from_text(Volume, text, "Its MammoDensity record") if text else None
+
+
+def write_record(node: Node, volume: Volume) -> None:
+    node.SetAttribute(RECORD, to_text(volume))
+
+
+def set_window(image: Image) -> None:
+    """Slicer's windows are linear, so take the line nearest to the header's window, sigmoid or table."""
+    voxels, brightness = image.glimpse()
+    grey = (brightness > 0.05) & (brightness < 0.95)
+    if not grey.any() or np.ptp(brightness[grey]) == 0:
+        return
+    width, black = np.polyfit(brightness[grey].astype(float), voxels[grey].astype(float), 1)
+    image.node.CreateDefaultDisplayNodes()
+    display = image.node.GetDisplayNode()
+    display.AutoWindowLevelOff()
+    display.SetWindowLevel(abs(width), black + width / 2)
+    display.SetInvertDisplayScalarRange(bool(width < 0))

@@ -1,0 +1,72 @@
+"""The evidence map and the breast's outline, over the images on screen. They are made anew from a stored result."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import slicer
+
+from MammoDensityLib.results import Preview
+
+from .hanging import views
+from .images import ROLE, Image
+from .stored import Node
+
+_LAYER = "layer"
+_LEAST_SHOWN = 0.3
+_OUTLINE_COLOURS = "vtkMRMLColorTableNodeLabels"
+_CYAN = 3
+
+
+def show_layers(previews: Mapping[str, tuple[Image, Preview]]) -> None:
+    """``previews`` are keyed by node. Whatever layers there were are removed, so an empty mapping shows none."""
+    for node in slicer.util.getNodesByClass("vtkMRMLScalarVolumeNode"):
+        if node.GetAttribute(ROLE) == _LAYER:
+            _remove(node)
+    for view in views():
+        composite = view.mrmlSliceCompositeNode()
+        image, preview = previews.get(composite.GetBackgroundVolumeID(), (None, None))
+        if image and preview and preview.evidence is not None and preview.breast is not None:
+            composite.SetForegroundVolumeID(_evidence(image, preview.evidence).GetID())
+            composite.SetLabelVolumeID(_outline(image, preview.breast).GetID())
+            view.mrmlSliceNode().SetUseLabelOutline(True)
+
+
+def set_opacity(opacity: float) -> None:
+    for view in views():
+        view.mrmlSliceCompositeNode().SetForegroundOpacity(opacity)
+
+
+def _evidence(image: Image, evidence: np.ndarray) -> Node:
+    node = _cover(image, evidence, "evidence", "vtkMRMLScalarVolumeNode")
+    display = node.GetDisplayNode()
+    display.SetAndObserveColorNodeID("vtkMRMLColorTableNodeIron")
+    display.AutoWindowLevelOff()
+    display.SetWindowLevelMinMax(0, 1)
+    display.SetThreshold(_LEAST_SHOWN, 1)
+    display.ApplyThresholdOn()
+    return node
+
+
+def _outline(image: Image, breast: np.ndarray) -> Node:
+    node = _cover(image, breast * np.uint8(_CYAN), "breast outline", "vtkMRMLLabelMapVolumeNode")
+    node.GetDisplayNode().SetAndObserveColorNodeID(_OUTLINE_COLOURS)
+    node.GetDisplayNode().SetSliceIntersectionThickness(1)
+    return node
+
+
+def _cover(image: Image, array: np.ndarray, what: str, node_class: str) -> Node:
+    """A volume whose larger pixels cover exactly the image's."""
+    matrix, sides = image.plane()
+    scale = sides / array.shape[::-1]
+    to_source = np.diag([*scale, 1, 1])
+    to_source[:2, 3] = (scale - 1) / 2
+    node = slicer.util.addVolumeFromArray(array[None], matrix @ to_source, f"{image.node.GetName()} {what}", node_class)
+    node.SetAttribute(ROLE, _LAYER)
+    node.SetAndObserveTransformNodeID(image.node.GetTransformNodeID())
+    return node
+
+
+def _remove(node: Node) -> None:
+    for each in (node.GetDisplayNode(), node.GetStorageNode(), node):
+        if each and each.GetScene():
+            slicer.mrmlScene.RemoveNode(each)

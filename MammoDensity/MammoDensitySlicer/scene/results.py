@@ -1,0 +1,121 @@
+"""A study's result as a table node. Its attributes hold the whole result, so deleting the table deletes all of it."""
+
+import base64
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import slicer
+
+from MammoDensityLib.categories import CATEGORIES, RESEARCH_ONLY, VAS_SOURCE_WORDING, calibration_wording
+from MammoDensityLib.results import BreastResult, ExamResult, ImageResult, Preview, Result
+from MammoDensityLib.worker_protocol import Settings, unpack_previews
+
+from ..wording import breakdown
+from .images import Image
+from .stored import Node, from_text, to_text
+from .studies import Study
+
+_ANALYSIS = "MammoDensity.Analysis"
+_PREVIEWS = "MammoDensity.Previews"
+_SOURCE = "MammoDensitySource"
+"""The role of a table's references to the volumes of its result's images, in their order."""
+
+
+@dataclass(frozen=True)
+class Analysis:
+    """``result`` is the JSON of ``mammodensity analyze``, and holds while the study has this ``fingerprint``."""
+
+    fingerprint: str
+    settings: Settings
+    result: Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class StoredResult:
+    table: Node
+    analysis: Analysis
+
+    @cached_property
+    def result(self) -> Result:
+        return Result.from_dict(self.analysis.result)
+
+    @property
+    def packed_previews(self) -> bytes:
+        return base64.b64decode(self.table.GetAttribute(_PREVIEWS))
+
+    def previews(self, study: Study) -> dict[str, tuple[Image, Preview]]:
+        """Keyed by the volume's node."""
+        images = dict(zip(study.node_ids, study.images, strict=True))
+        pairs = zip(_source_ids(self.table), unpack_previews(self.packed_previews), strict=True)
+        return {node_id: (images[node_id], preview) for node_id, preview in pairs}
+
+
+def find_result(study: Study) -> StoredResult | None:
+    """Only a result of exactly these images, as they are now."""
+    for table in _tables_of(study):
+        stored = StoredResult(table, from_text(Analysis, table.GetAttribute(_ANALYSIS), "The result in the scene"))
+        present = [node_id for node_id in _source_ids(table) if node_id in study.node_ids]
+        if len(present) == len(stored.result.exams[0].images) and stored.analysis.fingerprint == study.fingerprint():
+            return stored
+    return None
+
+
+def store_result(study: Study, analysis: Analysis, packed_previews: bytes) -> StoredResult:
+    """Replaces the earlier results of these images."""
+    scene = slicer.mrmlScene
+    [exam] = Result.from_dict(analysis.result).exams
+    for old in _tables_of(study):
+        scene.RemoveNode(old)
+    table = scene.AddNewNodeByClass("vtkMRMLTableNode", scene.GenerateUniqueName("Breast density"))
+    _fill(table, exam)
+    node_ids = dict(zip((volume.info.path for volume in study.volumes()), study.node_ids, strict=True))
+    for image in exam.images:
+        table.AddNodeReferenceID(_SOURCE, node_ids[image.path])
+    table.SetAttribute(_PREVIEWS, base64.b64encode(packed_previews).decode())
+    table.SetAttribute(_ANALYSIS, to_text(analysis))
+    hierarchy = scene.GetSubjectHierarchyNode()
+    beside, item = hierarchy.GetItemByDataNode(study.images[0].node), hierarchy.GetItemByDataNode(table)
+    if beside and item:
+        hierarchy.SetItemParent(item, hierarchy.GetItemParent(beside))
+    return StoredResult(table, analysis)
+
+
+def _tables_of(study: Study) -> list[Node]:
+    tables = slicer.util.getNodesByClass("vtkMRMLTableNode")
+    return [table for table in tables if table.GetAttribute(_ANALYSIS) and {*_source_ids(table)} & {*study.node_ids}]
+
+
+def _source_ids(table: Node) -> list[str]:
+    return [table.GetNthNodeReferenceID(_SOURCE, index) for index in range(table.GetNumberOfNodeReferences(_SOURCE))]
+
+
+def _fill(table: Node, exam: ExamResult) -> None:
+    rows = [{"Part": name, **dict(_cells(part))} for name, part in (("Exam", exam), *breakdown(exam))]
+    rows[0] |= {"Review": "; ".join(exam.review), "Notice": RESEARCH_ONLY}
+    for heading in rows[0]:
+        column = table.AddColumn()
+        column.SetName(heading)
+        for row in rows:
+            column.InsertNextValue(" ".join(row.get(heading, "").split()))  # Saved tables break at tabs and lines.
+    table.SetUseColumnTitleAsColumnHeader(True)
+    table.SetLocked(True)
+    table.Modified()
+
+
+def _cells(part: ExamResult | BreastResult | ImageResult) -> Iterator[tuple[str, str]]:
+    if not isinstance(part, BreastResult):
+        yield "Unfamiliar", "UNFAMILIAR" if part.unfamiliar else "no"
+    if birads := part.birads:
+        yield "BI-RADS", birads.category
+        yield from ((f"P({category})", f"{birads.probabilities[category]:.3f}") for category in CATEGORIES)
+        yield "Prediction set", ", ".join(birads.prediction_set)
+        yield "Set level", f"{birads.level:g}"
+        yield "Set calibration", calibration_wording(birads.calibrated_on)
+    if vas := part.vas:
+        for heading, value in zip(("VAS", "VAS low", "VAS high"), (vas.mean, *vas.interval), strict=True):
+            yield heading, f"{value:.1f}"
+        yield "VAS level", f"{vas.level:g}"
+        yield "VAS calibration", calibration_wording(vas.calibrated_on)
+        yield "VAS source", VAS_SOURCE_WORDING[vas.source]

@@ -1,0 +1,24 @@
+"""Versioned documents in node attributes, which survive saving, reopening and merging scenes."""
+
+import json
+from typing import Any, TypeVar
+
+from MammoDensityLib.errors import MammoDensityError
+from MammoDensityLib.formats import parse_document, to_plain
+
+T = TypeVar("T")
+Node = Any
+
+FORMAT_VERSION = 1
+
+
+def to_text(value: Any) -> str:
+    return json.dumps({"format_version": FORMAT_VERSION, **to_plain(value)})
+
+
+def from_text(kind: type[T], text: str, what: str) -> T:
+    try:
+        document = json.loads(text)
+    except ValueError as error:
+        raise MammoDensityError(f"{what} is damaged ({error}).") from error
+    return parse_document(kind, document, what=what, newest=FORMAT_VERSION)

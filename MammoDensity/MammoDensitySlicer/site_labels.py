@@ -1,0 +1,97 @@
+"""The categories that a user records while reading, kept as a manifest that ``mammodensity adapt`` also takes."""
+
+import csv
+from collections import Counter
+from pathlib import Path
+
+from PIL import Image as Picture
+
+from MammoDensityLib.atomic import atomic_path
+from MammoDensityLib.categories import CATEGORIES
+from MammoDensityLib.errors import MammoDensityError
+from MammoDensityLib.io.hashing import hash_bytes
+from MammoDensityLib.io.manifest import read_manifest
+from MammoDensityLib.io.terms import is_known_view
+from MammoDensityLib.preprocessing.preview import picture_of
+
+from .scene.images import Image
+from .scene.studies import Study
+
+_COLUMNS = ("path", "patient_id", "exam_id", "laterality", "view", "density")
+_LONGEST_SIDE_OF_A_COPY = 2048
+
+
+class SiteLabels:
+    """Patients and exams appear in the table as hashes. An image with no DICOM file to point to is copied beside it."""
+
+    def __init__(self, folder: Path) -> None:
+        self.table = folder / "labels.csv"
+
+    def record(self, study: Study, category: str | None) -> None:
+        """Replaces the study's earlier category; ``None`` withdraws it."""
+        if category is not None and category not in CATEGORIES:
+            raise MammoDensityError(f"A category is one of {', '.join(CATEGORIES)}; found {category!r}.")
+        images = [image for image in study.images if image.volume.used]
+        if category and not images:
+            raise MammoDensityError("No image of this study is ticked, so there is nothing to label.")
+        rows, earlier = self._rows(), _exam_keys(study)
+        dropped = [row for row in rows if row["exam_id"] in earlier]
+        kept = [row for row in rows if row["exam_id"] not in earlier]
+        added = [self._row(image, study, category) for image in images] if category else []
+        if kept or added:
+            with atomic_path(self.table) as scratch, scratch.open("w", newline="", encoding="utf-8-sig") as file:
+                writer = csv.DictWriter(file, _COLUMNS)
+                writer.writeheader()
+                writer.writerows(kept + added)
+        else:
+            self.table.unlink(missing_ok=True)
+        for path in {Path(row["path"]) for row in dropped} - {Path(row["path"]) for row in kept + added}:
+            if path.parent == self._copies:
+                path.unlink(missing_ok=True)
+
+    def category_of(self, study: Study) -> str | None:
+        rows = self._rows()
+        keys = _exam_keys(study) if rows else []
+        return next((row["density"] for row in rows if row["exam_id"] in keys), None)
+
+    def counts(self) -> Counter[str]:
+        """Exams by category."""
+        return Counter({row["exam_id"]: row["density"] for row in self._rows()}.values())
+
+    @property
+    def _copies(self) -> Path:
+        return self.table.parent / "images"
+
+    def _rows(self) -> list[dict[str, str]]:
+        """Through the manifest's reader, which copes with the table after a spreadsheet has saved it."""
+        rows = []
+        for info in read_manifest(self.table).images if self.table.exists() else ():
+            density = None if info.labels.density is None else CATEGORIES[info.labels.density]
+            cells = (info.path, info.patient_id, info.exam_id, info.laterality, info.view, density)
+            rows.append({name: cell or "" for name, cell in zip(_COLUMNS, cells, strict=True)})
+        return rows
+
+    def _row(self, image: Image, study: Study, category: str) -> dict[str, str]:
+        info, exam = image.volume.info, _exam_keys(study)[0]
+        path = Path(info.path)
+        if not (image.volume.display and path.is_file()):
+            path = self._copies / f"{image.checksum}.png"
+            picture = picture_of(image.volume.mammogram(image.voxels), _LONGEST_SIDE_OF_A_COPY)
+            with atomic_path(path) as scratch:
+                Picture.fromarray(picture).save(scratch)
+        patient = _pseudonym("patient", study.patient_id) if study.patient_id else exam
+        view = info.view if is_known_view(info.view) else None
+        cells = (str(path.absolute()), patient, exam, info.laterality, view, category)
+        return {name: cell or "" for name, cell in zip(_COLUMNS, cells, strict=True)}
+
+
+def _exam_keys(study: Study) -> list[str]:
+    """The first is the study's. Without a header it is known by its pixels, also if it was labelled with fewer views."""
+    exam_id = study.images[0].volume.info.exam_id
+    if exam_id and not study.loose:
+        return [_pseudonym("exam", f"{study.patient_id} {exam_id}")]
+    return [f"exam-{image.checksum}" for image in study.images]
+
+
+def _pseudonym(prefix: str, identifier: str) -> str:
+    return f"{prefix}-{hash_bytes(identifier.encode(errors='replace'))}"

@@ -1,0 +1,17 @@
+"""Waiting for the scene to settle."""
+
+from collections.abc import Callable
+from typing import Any
+
+import qt
+
+_SETTLE_MS = 100
+
+
+def settling_timer(action: Callable[[], None]) -> Any:
+    """Start it at every change, and ``action`` runs once after the last. A node is added before it is filled."""
+    timer = qt.QTimer()
+    timer.setSingleShot(True)
+    timer.setInterval(_SETTLE_MS)
+    timer.connect("timeout()", lambda: action())
+    return timer

@@ -1,0 +1,53 @@
+"""Numbers and names as the panel and the result table both write them."""
+
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import PureWindowsPath
+
+from MammoDensityLib.io.mammogram import ImageInfo
+from MammoDensityLib.results import BreastResult, ExamResult, ImageResult, Skipped
+
+_BREASTS = {"R": "Right breast", "L": "Left breast"}
+_MOST_LISTED = 8
+
+
+def percent(level: float) -> str:
+    return f"{100 * level:g}%"
+
+
+def share(probability: float) -> str:
+    """Rounding must not turn a probability into a certainty."""
+    return "<1%" if probability < 0.005 else ">99%" if probability > 0.995 else f"{probability:.0%}"
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def file_name(path: str) -> str:
+    return PureWindowsPath(path).name or path  # Splits at either kind of slash, whichever system saved the scene.
+
+
+def image_name(image: ImageInfo | ImageResult) -> str:
+    """Only harmless characters, since Slicer shows a node's name as markup and a table's cells reach spreadsheets."""
+    detail = image.view if image.laterality and image.view else file_name(image.path)
+    return re.sub(r"^\W+|[^\w .()-]", "", f"{image.laterality or ''} {detail}") or "Mammogram"
+
+
+def skip_line(item: Skipped) -> str:
+    return f"{file_name(item.path)} {item.reason}"
+
+
+def skip_lines(skipped: Sequence[Skipped]) -> str:
+    more = [f"and {len(skipped) - _MOST_LISTED:,} more"] if len(skipped) > _MOST_LISTED else []
+    lines = [*map(skip_line, skipped[:_MOST_LISTED]), *more]
+    return "\n• ".join([f"Skipped {count(len(skipped), 'file')}:", *lines]) if skipped else ""
+
+
+def breakdown(exam: ExamResult) -> Iterator[tuple[str, BreastResult | ImageResult]]:
+    """Each breast followed by its views, the right one first, as they hang."""
+    for side in (*_BREASTS, None):
+        yield from ((_BREASTS[breast.laterality], breast) for breast in exam.breasts if breast.laterality == side)
+        yield from sorted(
+            ((image_name(image), image) for image in exam.images if image.laterality == side), key=lambda row: row[0]
+        )

@@ -1,0 +1,142 @@
+"""The desktop application around slicer-core's real scene: a layout manager, a module selector and an event loop."""
+
+import os
+import sys
+import time
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+import slicer
+from PySide6 import QtCore
+from vtk.util.numpy_support import vtk_to_numpy
+
+from . import strict_qt as qt
+
+VIEW_SIZE = (480, 400)
+
+
+class SliceWidget:
+    """A real slice logic, which composes the view's picture without OpenGL."""
+
+    def __init__(self, node, application_logic):
+        self.logic = slicer.vtkMRMLSliceLogic()
+        self.logic.SetMRMLApplicationLogic(application_logic)
+        self.logic.SetMRMLScene(slicer.mrmlScene)
+        self.logic.SetSliceNode(node)
+        self.logic.ResizeSliceNode(*VIEW_SIZE)
+
+    def mrmlSliceNode(self):
+        return self.logic.GetSliceNode()
+
+    def mrmlSliceCompositeNode(self):
+        return self.logic.GetSliceCompositeNode()
+
+    def picture(self):
+        """What the user sees, as rows of RGB from the top."""
+        columns, rows, _ = self.mrmlSliceNode().GetDimensions()
+        port = self.logic.GetImageDataConnection()
+        if port is None:
+            return np.zeros((rows, columns, 3), np.uint8)
+        port.GetProducer().Update()
+        rgba = vtk_to_numpy(port.GetProducer().GetOutput().GetPointData().GetScalars()).reshape(rows, columns, 4)
+        return (rgba[::-1, :, :3] * (rgba[::-1, :, 3:] > 0)).astype(np.uint8)
+
+
+class LayoutManager:
+    def __init__(self, application_logic):
+        self._application_logic, self._widgets = application_logic, {}
+        self._logic = slicer.vtkMRMLLayoutLogic()
+        self._logic.SetMRMLScene(slicer.mrmlScene)
+
+    def layoutLogic(self):
+        return self._logic
+
+    def setLayout(self, number, /):
+        assert self._logic.GetLayoutNode().IsLayoutDescription(number)
+        self._logic.GetLayoutNode().SetViewArrangement(number)
+        for node in self._logic.GetViewNodes():
+            if node.GetLayoutName() not in self._widgets:
+                self._widgets[node.GetLayoutName()] = SliceWidget(node, self._application_logic)
+
+    def sliceWidget(self, name, /):
+        return self._widgets.get(name)
+
+
+class Application:
+    def __init__(self, home):
+        self.temporaryPath = str(home / "temporary")
+        self.widget = None
+        self._layout_manager, self._at_startup = None, []
+        scene = slicer.mrmlScene = slicer.vtkMRMLScene()
+        slicer.vtkMRMLSliceNode.AddDefaultSliceOrientationPresets(scene)
+        self._files, cache = slicer.vtkDataIOManager(), slicer.vtkCacheManager()
+        cache.SetRemoteCacheDirectory(str(home / "cache"))
+        self._files.SetCacheManager(cache)
+        scene.SetDataIOManager(self._files)
+        scene.SetCacheManager(cache)
+        self.logic = slicer.vtkSlicerApplicationLogic()
+        self.logic.SetMRMLScene(scene)
+        self._colours, self.volumes = slicer.vtkMRMLColorLogic(), slicer.vtkSlicerVolumesLogic()
+        for name, logic in (("Colors", self._colours), ("Volumes", self.volumes)):
+            logic.SetMRMLApplicationLogic(self.logic)
+            logic.SetMRMLScene(scene)
+            self.logic.SetModuleLogic(name, logic)
+
+    def connect(self, signature, slot, /):
+        assert signature == "startupCompleted()"
+        self._at_startup.append(slot)
+
+    def complete_startup(self):
+        """Slicer makes its modules first, and its window afterwards."""
+        self._layout_manager = LayoutManager(self.logic)
+        for slot in self._at_startup:
+            slot()
+
+    def layoutManager(self):
+        return self._layout_manager
+
+    def processEvents(self, *flags):
+        qt.QCoreApplication.processEvents(*flags)
+        QtCore.QCoreApplication.sendPostedEvents(None, QtCore.QEvent.Type.DeferredDelete)
+
+    def run_until(self, condition, seconds=300):
+        deadline = time.monotonic() + seconds
+        while not condition():
+            assert time.monotonic() < deadline, "the application never got there"
+            self.processEvents()
+            time.sleep(0.005)
+
+    def settle(self):
+        """Long enough for the module's timers."""
+        self.processEvents()
+        start = time.monotonic()
+        self.run_until(lambda: time.monotonic() - start > 0.13)
+        self.processEvents()
+
+
+def start(home, module_folder):
+    """Load and open the module in ``module_folder`` as Slicer does, with the user's settings under ``home``."""
+    from . import desktop
+
+    QtCore.QCoreApplication.setOrganizationName("Test")
+    QtCore.QSettings.setDefaultFormat(QtCore.QSettings.Format.IniFormat)
+    QtCore.QSettings.setPath(QtCore.QSettings.Format.IniFormat, QtCore.QSettings.Scope.UserScope, str(home))
+    _add_launcher(home / "bin")
+    app = slicer.app = Application(home)
+    desktop.install()
+    sys.path.insert(0, str(module_folder))
+    import MammoDensity
+
+    app.module = MammoDensity.MammoDensity(SimpleNamespace(path=str(Path(module_folder, "MammoDensity.py"))))
+    app.complete_startup()
+    return app
+
+
+def _add_launcher(folder):
+    """Like the real one, it starts the interpreter as a child, which outlives it when it is killed."""
+    folder.mkdir(parents=True)
+    launcher = folder / "PythonSlicer"
+    launcher.write_text(f'#!/bin/sh\nprintf "The launcher has the same stdout"\n"{sys.executable}" "$@"\nexit $?\n')
+    launcher.chmod(0o755)
+    os.environ["PATH"] += f"{os.pathsep}{folder}"
