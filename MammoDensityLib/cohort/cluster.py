@@ -40,9 +40,9 @@ def run_on_cluster(
     exams: Sequence[Exam], decoder: Decoder, choice: ModelChoice, address: str
 ) -> Generator[ImageOutputs | Skipped, None, None]:
     """One outcome for each image, in order. Dask gives the exams of a lost worker to the others."""
-    from distributed import KilledWorker
+    with closing(connect(address)) as client:
+        from distributed import KilledWorker
 
-    with connect(address) as client:
         # A task's key is shown on the dashboard and in logs, so it says nothing of the patient.
         futures = (
             client.submit(_analyse, exam, decoder, choice, code_digest(), key=f"mammodensity-{uuid4().hex}")
@@ -52,7 +52,7 @@ def run_on_cluster(
             try:
                 outcomes = future.result()
             except KilledWorker:
-                reason = "Every Dask worker that tried this exam died."
+                reason = "was not analysed: every Dask worker that tried its exam died"
                 outcomes = [Skipped(info_of(source).path, reason) for source in exam.images]
             except MammoDensityError:
                 raise

@@ -45,7 +45,7 @@ class Decoder:
         try:
             return workers.call(partial(self.decode, source))
         except WorkerLostError as error:
-            return Skipped(source.path, f"The decoder {error} on this file, which is probably damaged.")
+            return Skipped(source.path, f"could not be decoded: the decoder {error}")
 
     def decode(self, source: Source) -> Decoded | Skipped:
         path = info_of(source).path
@@ -58,7 +58,7 @@ class Decoder:
         except MammoDensityError:
             raise
         except Exception as error:  # Whatever one odd file provokes, it must not end a night's run.
-            return Skipped(path, f"The image could not be prepared ({error!r}).")
+            return Skipped(path, f"could not be prepared for the network ({error!r})")
         info = replace(mammogram.info, path=path)
         return Decoded(info, mammogram.pixel_hash, inputs, mammogram.warnings, mammogram.window, picture)
 
