@@ -16,5 +16,5 @@ def prepare(mammogram: Mammogram, spec: Preprocessing) -> NetworkInput:
 
 
 def rows_to_decode(spec: Preprocessing) -> int:
-    """How far a decoder may reduce an image. The breast may fill only half of the frame."""
-    return max(2 * spec.rows, 512)
+    """How far a decoder may reduce an image. The breast may fill little more than half of the frame."""
+    return max(spec.rows * 9 // 5, 512)

@@ -1,4 +1,4 @@
-"""The default model's input: the breast alone, chest wall left, on a grey scale that no window or gamma moves.
+"""The default model's input: the breast alone, chest wall left, on a grey scale that no gain or gamma moves.
 
 The crop is stretched to the input's shape. Aspect ratio, padding and labels would give away an image's source, and
 so its mix of categories.
@@ -7,36 +7,56 @@ so its mix of categories.
 import numpy as np
 from scipy import ndimage
 
+from ..errors import UnusableImageError
 from ..io.mammogram import Mammogram
+from .implant import shows_implant
 from .orientation import leans_right
-from .outline import GRID, find_breast
+from .outline import GRID, between, find_breast
 from .resize import resize
 from .spec import NetworkInput, Placement
 
 _LEAST_AREA = 0.015  # Of the frame.
+_MOST_AREA = 0.98
+_LEAST_ROWS = 80  # Of the source, in the crop. With fewer, the texture of the tissue is gone.
 _SLIVER = 0.15  # Of the breast's width: the fog along a film's edge must not stretch the crop.
 _STRAY_AREA = 0.002  # Of the breast, left outside each side of the crop.
+_FAT_QUANTILE, _FAT_GREY = 0.25, 0.35
 
 
 def prepare(mammogram: Mammogram, shape: tuple[int, int]) -> NetworkInput:
-    """Two channels: the standardised breast, and its mask with soft edges."""
+    """Two channels: the breast, from -2 for air to about 2 for its brightest tissue, and its mask with soft edges."""
+    if mammogram.info.kind == "raw":
+        raise UnusableImageError("is a raw (FOR PROCESSING) image, and this model reads processed ones; see --model")
     breast, air = find_breast(mammogram.pixels)
-    doubts = []
-    if breast.mean() < _LEAST_AREA:
-        doubts.append("no breast was found")
+    found = _LEAST_AREA <= breast.mean() <= _MOST_AREA
+    if not found:
         breast = np.ones(GRID, dtype=bool)
+    mirrored = found and leans_right(breast)
+    breast = _with_dark_fat(breast[:, ::-1])[:, ::-1] if mirrored else _with_dark_fat(breast)
     (left, right), (top, bottom) = _extent(breast.sum(axis=0)), _extent(breast.sum(axis=1))
-    placement = Placement((left, top, right, bottom), leans_right(breast))
-    image = _crop(mammogram.pixels, placement, shape) - air
+    placement = Placement((left, top, right, bottom), mirrored)
+    image = np.maximum(_crop(mammogram.pixels, placement, shape) - air, 0)
     mask = _crop(ndimage.gaussian_filter(breast.astype(np.float32), 1.0), placement, shape)
-    return NetworkInput(np.stack([standardise(image, mask), mask]), doubts=tuple(doubts), placement=placement)
+    doubts = {
+        "no breast was found": not found,
+        "the breast has too few pixels": found and (bottom - top) * len(mammogram.pixels) < _LEAST_ROWS,
+        "an implant fills much of the breast": found and shows_implant(image, mask),
+    }
+    array = np.stack([4 * mask * _grey_scale(image, mask) - 2, mask], dtype=np.float32)
+    return NetworkInput(array, doubts=tuple(text for text, holds in doubts.items() if holds), placement=placement)
 
 
-def standardise(image: np.ndarray, mask: np.ndarray) -> np.ndarray:
-    inside = image[mask > 0.5]
-    return (mask * np.clip((image - inside.mean()) / max(inside.std(), 1e-6), -4, 4) - 2 * (1 - mask)).astype(
-        np.float32
-    )
+def _with_dark_fat(breast: np.ndarray) -> np.ndarray:
+    """Add the bays that open to the chest wall, on the left: the fat behind the gland, where it shows black."""
+    return breast | between(breast, axis=0) & np.maximum.accumulate(breast[:, ::-1], axis=1)[:, ::-1]
+
+
+def _grey_scale(image: np.ndarray, mask: np.ndarray) -> np.ndarray:
+    """The power law that takes the brightest tissue to 1 and fat to a fixed grey, both read clear of the skin."""
+    core = ndimage.uniform_filter(mask, mask.shape[1] // 10 | 1, mode="nearest") > 0.97
+    fat, brightest = np.quantile(image[core if core.mean() > 0.05 else mask > 0.5], [_FAT_QUANTILE, 0.99]) + 1e-6
+    exponent = np.log(_FAT_GREY) / np.log(np.clip(fat / brightest, 0.05, 0.97))
+    return np.minimum(np.minimum(image / brightest, 3) ** exponent, 1.3)
 
 
 def _extent(profile: np.ndarray) -> tuple[float, float]:

@@ -8,9 +8,10 @@ from .resize import resize
 GRID = (256, 208)
 """The outline is found on one grid, so that it depends on neither resolution nor aspect ratio."""
 
-_ABOVE_AIR = 0.07  # Of the way from air to typical tissue.
+_ABOVE_AIR = 0.05  # Of the way from air to typical tissue.
 _FLAT = 0.02  # Air varies by less than this share of typical tissue between neighbours.
-_OPENING = 11  # Wider than burned-in letters, markers and paddle edges.
+_OPENING = 0.14  # Of the root of the bright area: wider than burned-in letters, markers and a film's fogged edge.
+_LARGEST_HOLE = 0.03  # Of the bright area.
 _WIDEST_BORDER = 0.1
 
 
@@ -22,15 +23,27 @@ def find_breast(pixels: np.ndarray) -> tuple[np.ndarray, float]:
     tissue = float(np.median(values[values >= min(values.mean(), values.max())]))
     air = _air_level(small, tissue)
     bright = (small > air + _ABOVE_AIR * (tissue - air)) & inside
-    closed = ndimage.minimum_filter(ndimage.maximum_filter(bright, 3), 3)
-    eroded = ndimage.minimum_filter(closed, _OPENING, mode="constant")
+    closed = _without_holes(bright)
+    width = 2 * max(4, round(_OPENING * np.sqrt(closed.sum()) / 2)) + 1
+    eroded = ndimage.minimum_filter(closed, width, mode="constant")
     components, count = ndimage.label(eroded)
     if not count:
         return eroded, air
     largest = components == np.bincount(components[eroded]).argmax()
-    breast = ndimage.maximum_filter(largest, _OPENING)
     # Some scanners show fat as black as air, so whatever lies between a row's first and last tissue is breast.
-    return np.maximum.accumulate(breast, axis=1) & np.maximum.accumulate(breast[:, ::-1], axis=1)[:, ::-1], air
+    return between(ndimage.maximum_filter(largest, width), axis=1), air
+
+
+def between(mask: np.ndarray, axis: int) -> np.ndarray:
+    """All that lies from the first true value to the last, along an axis."""
+    return np.maximum.accumulate(mask, axis) & np.flip(np.maximum.accumulate(np.flip(mask, axis), axis), axis)
+
+
+def _without_holes(mask: np.ndarray) -> np.ndarray:
+    """Close the specks and pools of black fat, each of which the opening would widen."""
+    closed = ndimage.minimum_filter(ndimage.maximum_filter(mask, 5), 5)
+    holes, _ = ndimage.label(~closed)
+    return closed | (np.bincount(holes.ravel()) < _LARGEST_HOLE * closed.sum())[holes]
 
 
 def _off_border(small: np.ndarray, axis: int) -> np.ndarray:
