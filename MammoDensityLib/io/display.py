@@ -118,7 +118,7 @@ def render(stored: np.ndarray, display: Display) -> Rendered:
         if _shows(voi, breast):
             return Rendered(_look_up(stored, display, voi), str(voi))
     cause = "its window misses the pixels' range" if offered else "it has no usable window"
-    pixels = _look_up(stored, display, _robust_window(breast, display.rescale(probe), display.inverted))
+    pixels = _look_up(stored, display, _robust_window(breast, unpadded, display.inverted))
     return Rendered(pixels, "range of the breast's pixels", (f"{cause}, so the range of the breast's pixels was used",))
 
 
@@ -177,14 +177,14 @@ def _shows(voi: Window | Table, breast: np.ndarray) -> bool:
     """Whether a fair part of the breast is neither black nor white, and its tissues can be told apart."""
     shown = voi(breast)
     grey = np.mean((shown > 0.01) & (shown < 0.99))
-    return bool(grey > 0.05 and np.ptp(np.append(shown, 0 if np.ptp(breast) == 0 else shown[0])) > 0.08)
+    return bool(grey > 0.05 and (np.ptp(shown) > 0.08 or np.ptp(breast) == 0))
 
 
-def _robust_window(breast: np.ndarray, everything: np.ndarray, inverted: bool) -> Window:
+def _robust_window(breast: np.ndarray, unpadded: np.ndarray, inverted: bool) -> Window:
     """The breast's range with a margin, so that neither the skin nor the densest tissue is clipped."""
     label = breast.min() if inverted else breast.max()  # burned-in text is saturated
     tissue = breast[breast != label]
     low, high = np.percentile(tissue if tissue.size else breast, [0.5, 99.5])
     margin = 0.15 * (high - low) or np.inf
-    low, high = max(low - margin, everything.min()), min(high + margin, everything.max())
+    low, high = max(low - margin, unpadded.min()), min(high + margin, unpadded.max())
     return Window(float(low + high) / 2, max(float(high - low), 1e-6), "LINEAR_EXACT")

@@ -110,7 +110,7 @@ def _table_key(info: ImageInfo, manifest: "Manifest") -> _Key:
     if info.patient_id is None and "patient_id" in manifest.fields:
         return _Key(None, None, _identity(info))  # an exam called "1" or "baseline" may be anyone's
     if info.exam_id is None and "patient_id" in manifest.fields:
-        return _Key(info.patient_id, None)
+        return _Key(info.patient_id, info.study_date)
     return _study_key(info)
 
 

@@ -1,11 +1,15 @@
 """PNG, JPEG, TIFF, JPEG 2000 and BMP files, through Pillow."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import Image, ImageOps, UnidentifiedImageError
 
 from ..errors import UnusableImageError
 from .mammogram import ImageInfo
-from .sizes import MAX_PIXELS, check_size
+from .sizes import LIMIT_WORDING, check_size
 
 _PLAIN_MODES = {"L", "LA", "I", "I;16", "I;16B", "I;16L", "F", "RGB", "RGBA"}
 _ORIENTATION, _TURNED = 0x0112, (5, 6, 7, 8)
@@ -25,25 +29,28 @@ def read_picture_info(path: str) -> ImageInfo:
 def read_picture(path: str) -> np.ndarray:
     """(rows, columns), or (rows, columns, channels)."""
     with _open(path) as image:
+        if image.mode in ("RGB", "RGBA") and image.format in ("PNG", "TIFF") and ";16" in str(image.tile[0].args):
+            import SimpleITK as sitk  # Pillow keeps only the upper byte of each channel
+
+            return sitk.GetArrayFromImage(sitk.ReadImage(path, imageIO=f"{image.format}ImageIO"))
         ImageOps.exif_transpose(image, in_place=True)
         if image.mode in _PLAIN_MODES:
             return np.asarray(image)
         return np.asarray(image.convert("RGBA" if image.has_transparency_data else "RGB"))
 
 
-def _open(path: str) -> Image.Image:
-    try:
-        image = Image.open(path, formats=("PNG", "JPEG", "TIFF", "JPEG2000", "BMP"))
-    except Image.DecompressionBombError as error:
-        raise UnusableImageError(
-            f"claims too many pixels; the limit is {MAX_PIXELS // 10**6} million, more than any mammogram has"
-        ) from error
-    try:
+@contextmanager
+def _open(path: str) -> Iterator[Image.Image]:
+    # Given a name, Pillow maps an uncompressed TIFF into memory, and scrambles it if it is to be turned.
+    with Path(path).open("rb") as stream:
+        try:
+            image = Image.open(stream, formats=("PNG", "JPEG", "TIFF", "JPEG2000", "BMP"))
+        except Image.DecompressionBombError as error:
+            raise UnusableImageError(f"claims too many pixels; {LIMIT_WORDING}") from error
+        except UnidentifiedImageError as error:
+            raise UnusableImageError("is damaged, or has an unusual pixel type; save it as a 16-bit PNG") from error
         check_size(image.height, image.width)
-    except UnusableImageError:
-        image.close()
-        raise
-    return image
+        yield image
 
 
 def _is_stack(image: Image.Image) -> bool:

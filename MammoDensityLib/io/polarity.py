@@ -19,19 +19,32 @@ def has_white_background(pixels: np.ndarray) -> bool:
     return _air_is_white(_thumbnail(pixels))
 
 
+def lies_on_its_side(pixels: np.ndarray) -> bool:
+    """Whether a picture on black is wider than it is tall, with its chest wall along the top or the bottom."""
+    if pixels.shape[1] <= pixels.shape[0]:
+        return False
+    small = _thumbnail(pixels)
+    low, high = np.percentile(small, [2, 98])
+    tissue = small > low + 0.1 * (high - low)
+    across, down = tissue[[2, -3]].mean(axis=1).max(), tissue[:, [2, -3]].mean(axis=0).max()
+    return bool(across > max(0.3, 1.5 * down))
+
+
 def on_black(rendered: Rendered) -> Rendered:
     """Bright tissue on black air, from a negative, a picture whose air alone is white, or one in a white margin."""
     pixels = rendered.pixels
     small = _thumbnail(pixels)
     if not _air_is_white(small):
         return _without_white_margin(rendered, small)
-    air = np.percentile(small, 98) - 0.02
+    white = float(np.percentile(small, 98))
+    air = white - 0.02
     negative = _tissue_brightness(1 - small, small < air)
     if negative > -0.4:  # negatives are far more common than white air alone
         doubts = (
             () if negative > 0.3 else ("its background is white, and it was taken for a negative on weak evidence",)
         )
-        return Rendered(1 - pixels, f"{rendered.window}, inverted", doubts)
+        inverted = 1 - pixels if white > 0.9 else np.maximum(white - pixels, 0)
+        return Rendered(inverted, f"{rendered.window}, inverted", doubts)
     warning = "its background is white while its tissue seems bright, so only the background was made black"
     return Rendered(np.where(pixels < air, pixels, 0), f"{rendered.window}, white air removed", (warning,))
 

@@ -14,7 +14,7 @@ from .display import Display, Rendered, render_stored, stored_values
 from .files import format_of
 from .hashing import hash_pixels
 from .mammogram import ImageInfo, Mammogram, Source
-from .polarity import has_white_background
+from .polarity import has_white_background, lies_on_its_side
 from .sizes import reduce, reduction_factor
 from .validation import checked_info, checked_pixels
 
@@ -64,7 +64,14 @@ def read_mammogram(source: Source | PathLike, min_rows: int | None = None) -> Ma
             return mammogram_from_array(read_picture(info.path), info, min_rows)
         from .volumes import read_volume
 
-        return mammogram_from_array(read_volume(info.path, file_format), info, min_rows)
+        values = grey_plane(read_volume(info.path, file_format), info.forced)
+        mammogram = mammogram_from_array(values, info, min_rows)
+        # nibabel and pynrrd write an array's first axis as x, where ITK writes its last.
+        if lies_on_its_side(mammogram.pixels):
+            turned = replace(info, spacing_mm=info.spacing_mm and (info.spacing_mm[1], info.spacing_mm[0]))
+            mammogram = mammogram_from_array(np.ascontiguousarray(values.T), turned, min_rows)
+            return replace(mammogram, window=f"{mammogram.window}, transposed")
+        return mammogram
 
 
 def mammogram_from_array(array: np.ndarray, info: ImageInfo, min_rows: int | None = None) -> Mammogram:
@@ -129,6 +136,8 @@ def _finished(rendered: Rendered, pixel_hash: str, info: ImageInfo) -> Mammogram
         reasons.append(f"it was analysed on request, but it {info.exclusion}")
     if info.kind != "raw" and has_white_background(rendered.pixels):
         reasons.append("its background is white, so it may be inverted or unprocessed")
+    elif info.kind != "raw" and lies_on_its_side(rendered.pixels):
+        reasons.append("it seems to lie on its side; the chest wall belongs at the left or the right")
     return Mammogram(rendered.pixels, info, rendered.window, tuple(dict.fromkeys(reasons)), pixel_hash)
 
 

@@ -7,13 +7,12 @@ from ..errors import UnusableImageError
 
 MAX_PIXELS = 120_000_000  # a 24 x 30 cm film scanned at 25 micrometres has 115 million
 MIN_SIDE = 16
+LIMIT_WORDING = f"the limit is {MAX_PIXELS // 10**6} million, more than any mammogram has"
 
 
 def check_size(rows: int, columns: int) -> None:
     if rows * columns > MAX_PIXELS:
-        raise UnusableImageError(
-            f"claims {rows} x {columns} pixels; the limit is {MAX_PIXELS // 10**6} million, more than any mammogram has"
-        )
+        raise UnusableImageError(f"claims {rows} x {columns} pixels; {LIMIT_WORDING}")
     if min(rows, columns) < MIN_SIDE:
         raise UnusableImageError(f"has {rows} x {columns} pixels; a mammogram needs at least {MIN_SIDE} on each side")
 

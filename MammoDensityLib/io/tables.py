@@ -12,7 +12,7 @@ from typing import Any
 
 from ..errors import MammoDensityError
 
-MAX_BYTES = 500 * 2**20
+MAX_BYTES = 200 * 2**20  # over a million rows
 _TITLE_ROWS = 50
 _SAVE_AS = 'Save it as "CSV UTF-8" or as an Excel workbook (.xlsx).'
 
@@ -120,6 +120,8 @@ def _cell_text(cell: Any) -> str:
         return "" if value is None else _trimmed(str(value))
     if "%" in re.sub(r'"[^"]*"|\\.', "", cell.number_format):
         return f"{100 * value:.10g}%"
+    if abs(value) >= 1e15:  # Excel keeps 15 digits, and shows that it dropped the rest
+        return f"{value:.5E}"
     if value != int(value):
         return repr(value)
     return str(int(value)).zfill(len(cell.number_format) if re.fullmatch("0+", cell.number_format) else 0)

@@ -1,6 +1,7 @@
 """Checks on the images and metadata that a caller builds in memory."""
 
 from dataclasses import replace
+from numbers import Real
 
 import numpy as np
 
@@ -23,7 +24,7 @@ def checked_info(info: ImageInfo) -> ImageInfo:
     if info.kind not in KINDS:
         raise UnusableImageError(f"ImageInfo.kind must be one of {', '.join(KINDS)}; found {info.kind!r}")
     spacing = info.spacing_mm
-    if spacing is not None and not (np.shape(spacing) == (2,) and all(0 < side < np.inf for side in spacing)):
+    if spacing is not None and not (np.shape(spacing) == (2,) and all(map(_is_length, spacing))):
         raise UnusableImageError(f"ImageInfo.spacing_mm must be two positive numbers, or None; found {spacing!r}")
     return replace(
         info,
@@ -51,6 +52,10 @@ def checked_pixels(pixels: np.ndarray) -> np.ndarray:
         raise UnusableImageError("is blank: every pixel has the same value")
     pixels = pixels.astype(np.float32, copy=False)
     return np.clip(pixels, 0, 1) if low < 0 or high > 1 else pixels
+
+
+def _is_length(value: object) -> bool:
+    return isinstance(value, Real) and 0 < float(value) < np.inf
 
 
 def _text(value: object) -> str | None:

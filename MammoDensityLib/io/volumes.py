@@ -1,5 +1,7 @@
 """NRRD, NIfTI and MetaImage files that hold one slice, through SimpleITK."""
 
+import gzip
+
 import numpy as np
 import SimpleITK as sitk
 
@@ -28,7 +30,25 @@ def read_volume_info(path: str, file_format: str) -> ImageInfo:
 def read_volume(path: str, file_format: str) -> np.ndarray:
     reader = _reader(path, file_format)
     check_plane(reader.GetSize()[::-1], forced=True)
-    return sitk.GetArrayFromImage(reader.Execute())
+    if file_format == "nifti":
+        _check_complete(path, reader)
+    image = reader.Execute()
+    x_runs, y_runs = np.reshape(image.GetDirection(), (image.GetDimension(), -1)).diagonal()[:2]
+    if x_runs > 0 > y_runs:  # dcm2niix stores the rows from the bottom up
+        image = image[:, ::-1, ...]
+    return sitk.GetArrayFromImage(image)
+
+
+def _check_complete(path: str, reader: sitk.ImageFileReader) -> None:
+    """ITK leaves the missing part of a NIfTI file black, and reports nothing."""
+    name = path.lower()
+    if not name.endswith((".nii", ".nii.gz")):
+        return
+    bits = int(np.prod(reader.GetSize())) * int(reader.GetMetaData("bitpix"))
+    with (gzip.open if name.endswith(".gz") else open)(path, "rb") as stream:
+        stream.seek(int(float(reader.GetMetaData("vox_offset"))) + bits // 8 - 1)
+        if not stream.read(1):
+            raise UnusableImageError("is truncated: it ends before its last pixel")
 
 
 def _reader(path: str, file_format: str) -> sitk.ImageFileReader:

@@ -56,24 +56,25 @@ def decode(dataset: Dataset, shape: tuple[int, int], display: Display) -> np.nda
     syntax = syntax_of(dataset)
     if syntax in _JPEG:
         frame = encoded_frame(dataset)
-        check_encoded_shape(_jpeg_shape(frame), shape)
-        if is_grey(dataset) and (values := _decode_jpeg(frame, syntax, dataset)) is not None:
-            return values
-    elif syntax == uid.RLELossless and is_grey(dataset) and find_spec("imagecodecs"):
+        bits, rows, columns = _jpeg_header(frame)
+        check_encoded_shape((rows, columns), shape)
+        # pydicom's own decoders, Pillow and pyjpegls, are as fast as any for the other two.
+        if is_grey(dataset) and syntax not in (uid.JPEGBaseline8Bit, *uid.JPEGLSTransferSyntaxes):
+            values = _decode_jpeg(frame, syntax, dataset)
+        else:
+            values = _decode_with_pydicom(dataset, display)
+        filler = 1 << (bits - 1)  # libjpeg goes on in mid-grey when the data runs out
+        if np.all(values[-1] == filler) and np.mean(values[0] == filler) < 0.1:
+            raise UnusableImageError("is truncated: its compressed pixel data ends before its last row")
+        return values
+    if syntax == uid.RLELossless and is_grey(dataset) and find_spec("imagecodecs"):
         import imagecodecs
 
         kind = np.dtype(f"<u{int(number(dataset, 'BitsAllocated')) // 8}")
         return np.frombuffer(imagecodecs.dicomrle_decode(encoded_frame(dataset), kind), kind).reshape(shape)
-    elif not syntax.is_compressed:
+    if not syntax.is_compressed:
         _check_length(dataset, shape)
-    # Stripped headers lack attributes that pydicom insists on.
-    defaults = {"SamplesPerPixel": 1, "PhotometricInterpretation": "MONOCHROME2", "PixelRepresentation": 0}
-    for keyword, value in defaults.items():
-        if not text(dataset, keyword):
-            setattr(dataset, keyword, value)
-    dataset.BitsStored, dataset.NumberOfFrames = display.bits_stored, _frames(dataset)
-    values = pixel_array(dataset, index=_frames(dataset) // 2)
-    return apply_color_lut(values, dataset) if dataset.PhotometricInterpretation == "PALETTE COLOR" else values
+    return _decode_with_pydicom(dataset, display)
 
 
 def without_unused_bits(values: np.ndarray, display: Display) -> np.ndarray:
@@ -95,20 +96,29 @@ def _check_length(dataset: Dataset, shape: tuple[int, int]) -> None:
         raise UnusableImageError(f"is truncated: it has {found} bytes of pixel data, and its header needs {expected}")
 
 
-def _jpeg_shape(frame: bytes) -> tuple[int, int]:
+def _jpeg_header(frame: bytes) -> tuple[int, int, int]:
+    """Bits, rows and columns."""
     position = 2
     while position + 9 < len(frame) and frame[position] == 0xFF:
         marker = frame[position + 1]
         if marker in _START_OF_FRAME:
-            return struct.unpack_from(">2H", frame, position + 5)
+            return struct.unpack_from(">B2H", frame, position + 4)
         position += 1 if marker == 0xFF else 2 + struct.unpack_from(">H", frame, position + 2)[0]
     raise UnusableImageError("is damaged: its pixel data is not the JPEG that its header declares")
 
 
-def _decode_jpeg(frame: bytes, syntax: uid.UID, dataset: Dataset) -> np.ndarray | None:
-    """``None`` where pydicom's own decoders, Pillow and pyjpegls, are as good."""
-    if syntax == uid.JPEGBaseline8Bit or syntax in uid.JPEGLSTransferSyntaxes:
-        return None
+def _decode_with_pydicom(dataset: Dataset, display: Display) -> np.ndarray:
+    # Stripped headers lack attributes that pydicom insists on.
+    defaults = {"SamplesPerPixel": 1, "PhotometricInterpretation": "MONOCHROME2", "PixelRepresentation": 0}
+    for keyword, value in defaults.items():
+        if not text(dataset, keyword):
+            setattr(dataset, keyword, value)
+    dataset.BitsStored, dataset.NumberOfFrames = display.bits_stored, _frames(dataset)
+    values = pixel_array(dataset, index=_frames(dataset) // 2)
+    return apply_color_lut(values, dataset) if dataset.PhotometricInterpretation == "PALETTE COLOR" else values
+
+
+def _decode_jpeg(frame: bytes, syntax: uid.UID, dataset: Dataset) -> np.ndarray:
     if find_spec("imagecodecs"):
         import imagecodecs
 

@@ -74,7 +74,7 @@ def _render_reduced(stream: jpeg2000.Codestream, display: Display, min_rows: int
     # The wavelet overshoots along a few sharp edges. Any more is bits above BitsStored, which it has smeared.
     lowest, highest = display.stored_range
     probe = sample(values)
-    if np.mean((probe > highest) | (probe < lowest)) > 0.005:
+    if np.mean((probe > highest) | (probe < lowest)) > 0.005 or values.max() > 2 * highest:
         return None
     rendered = render(values, display)
     pixels = jpeg2000.align(rendered.pixels, level, stream.shape, reduced_shape(stream.shape, factor))
