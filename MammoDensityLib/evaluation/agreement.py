@@ -41,7 +41,7 @@ def auc(positive: np.ndarray, scores: np.ndarray) -> float:
 
 
 def auc_of_codes(positive: np.ndarray, coded: np.ndarray) -> float:
-    positives = np.count_nonzero(positive)
+    positives = int(np.count_nonzero(positive))
     wins = ranks_of_codes(coded) @ positive - positives * (positives + 1) / 2
     return ratio(wins, positives * (len(positive) - positives))
 

@@ -8,7 +8,7 @@ import numpy as np
 from ..categories import CATEGORIES, FIRST_DENSE
 from .agreement import confusion, linear_kappa, log_losses, roc_curve
 from .bootstrap import Estimate, bootstrap, bootstrap_mean
-from .cases import Case, birads_arrays
+from .cases import Case, birads_arrays, calibrated_on
 from .distributions import Distributions, Significance, compare_distributions, kl_t_test
 from .headline import BiradsFigures, birads_figures
 from .reliability import Reliability, reliability
@@ -51,7 +51,7 @@ def assess_birads(cases: Sequence[Case], unadapted: Sequence[Case]) -> BiradsAss
     flagged, unfamiliar = np.array([(case.flagged, case.unfamiliar) for case in cases]).T
     return BiradsAssessment(
         **vars(birads_figures(labels, probabilities, sets, patients)),
-        calibrated_on=next(filter(None, (case.birads[1].calibrated_on for case in cases if case.birads)), None),
+        calibrated_on=calibrated_on(case.birads[1] for case in cases if case.birads),
         confusion=tuple(map(tuple, confusion(labels, predicted).tolist())),
         roc={name: roc_curve(labels == index, probabilities[:, index]) for index, name in enumerate(CATEGORIES)}
         | {"dense": roc_curve(dense, probability_dense)},

@@ -1,6 +1,6 @@
 """Scored exams beside their labels, cut down so that a cohort's fit in memory, and then stacked into arrays."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -42,7 +42,12 @@ def case_of(outputs: ExamOutputs, result: ExamResult) -> Case:
     )
 
 
-def patients_of(cases: Sequence[Case]) -> np.ndarray:
+def calibrated_on(results: Iterable[BiradsResult | VasResult]) -> str | None:
+    """It is the same for all exams, except that one of unfamiliar images alone has none."""
+    return next(filter(None, (result.calibrated_on for result in results)), None)
+
+
+def _patients(cases: Sequence[Case]) -> np.ndarray:
     return codes(np.array([case.patient for case in cases]))
 
 
@@ -53,7 +58,7 @@ def birads_arrays(cases: Sequence[Case]) -> tuple[np.ndarray, np.ndarray, np.nda
         np.array([label for label, _ in pairs]),
         np.array([[result.probabilities[category] for category in CATEGORIES] for _, result in pairs]),
         np.array([[category in result.prediction_set for category in CATEGORIES] for _, result in pairs]),
-        patients_of([case for case in cases if case.birads]),
+        _patients([case for case in cases if case.birads]),
     )
 
 
@@ -64,5 +69,5 @@ def vas_arrays(cases: Sequence[Case]) -> tuple[np.ndarray, np.ndarray, np.ndarra
         np.array([label for label, _ in pairs]),
         np.array([result.mean for _, result in pairs]),
         np.array([result.interval for _, result in pairs]),
-        patients_of([case for case in cases if case.vas]),
+        _patients([case for case in cases if case.vas]),
     )

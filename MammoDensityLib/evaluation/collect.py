@@ -25,7 +25,7 @@ class Collector:
         self.vas_images: list[VasImage] = []
         self.readings: list[Readings] = []
         self.skipped: list[Skipped] = []
-        self.unseen: set[str] = set()
+        self.warnings: set[str] = set()
         self.fitted: Counter[tuple[str, str]] = Counter()
         self.images = self.unfamiliar_images = self.unlabelled_images = 0
 
@@ -50,7 +50,7 @@ class Collector:
         self.cases.append(case)
         self.images += len(exam.images)
         self.unfamiliar_images += sum(bool(image.doubts) for image in exam.images)
-        self.unseen.update(unseen_reasons(exam.images, self.scorer.bundles.values(), self.scorer.profile))
+        self.warnings.update(unseen_reasons(exam.images, self.scorer.bundles.values(), self.scorer.profile))
         for source, hashes in self._hashes.items():
             self.fitted[source] += _count_known(exam, hashes)
         if self._plain:
@@ -71,7 +71,14 @@ class Collector:
                 known += _count_known(exam, hashes)
                 for readings in added:
                     readings.add(exam)
-        self.readings += added
+        lost = sum(image.key not in added[0].images for image in self.vas_images)
+        if lost < len(self.vas_images):
+            self.readings += added
+        if lost:
+            outcome = "it is left out" if lost == len(self.vas_images) else "all read-outs are assessed on the others"
+            self.warnings.add(
+                f"The compared model {bundle.name} cannot use {lost:,} of {len(self.vas_images):,} images, so {outcome}"
+            )
         self.fitted |= {("compared model", bundle.name): known}
 
 

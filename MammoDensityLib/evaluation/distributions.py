@@ -12,6 +12,8 @@ from scipy import special, stats
 from ..categories import CATEGORIES
 from .bootstrap import Estimate, Patients, percentile_limits, resamples
 
+_MOST_EXACT = 50
+
 
 def category_counts(categories: np.ndarray) -> np.ndarray:
     return np.bincount(categories, minlength=len(CATEGORIES))
@@ -39,7 +41,14 @@ def chi_square(model: np.ndarray, readers: np.ndarray) -> Significance:
 def wilcoxon_below(first: np.ndarray, second: np.ndarray) -> float:
     """P of the one-sided signed-rank test that ``first`` tends to be the lower. Equal pairs are left out."""
     differences = (first - second)[first != second]
-    return float(stats.wilcoxon(differences, alternative="less").pvalue) if len(differences) > 1 else math.nan
+    if len(differences) > _MOST_EXACT:
+        return float(stats.wilcoxon(differences, alternative="less").pvalue)
+    # Nearly all differences are tied at one category. SciPy is exact with ties only for 13 pairs, and slowly.
+    doubled_ranks = (2 * stats.rankdata(np.abs(differences))).astype(int)
+    chances = np.ones(1)
+    for rank in doubled_ranks:
+        chances = (np.pad(chances, (0, rank)) + np.pad(chances, (rank, 0))) / 2
+    return float(chances[: doubled_ranks[differences > 0].sum() + 1].sum()) if len(differences) else math.nan
 
 
 @dataclass(frozen=True)

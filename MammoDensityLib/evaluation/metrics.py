@@ -19,6 +19,7 @@ from .vas_assessment import VasAssessment, assess_vas
 
 FORMAT_VERSION = 1
 _FEW_PATIENTS = 30
+_FEW_IN_A_CATEGORY = 10
 
 
 @dataclass(frozen=True)
@@ -86,7 +87,9 @@ def evaluate(collected: Collector, selection: Selection, model: ModelSummary) ->
         by=tuple(breakdowns),
         skipped=skipped,
     )
-    return replace(evaluation, warnings=tuple(_warnings(evaluation, [*selection.warnings, *sorted(collected.unseen)])))
+    return replace(
+        evaluation, warnings=tuple(_warnings(evaluation, [*selection.warnings, *sorted(collected.warnings)]))
+    )
 
 
 def write_metrics(evaluation: Evaluation, path: str | os.PathLike[str]) -> None:
@@ -122,8 +125,10 @@ def _warnings(evaluation: Evaluation, others: Sequence[str]) -> Iterator[str]:
                 "rough and their intervals too narrow."
             )
     if evaluation.birads:
-        categories = evaluation.birads.categories
-        absent = [name for name, figures in categories.items() if not figures.exams]
-        if absent:
-            outcome = "are undefined" if len(absent) == len(categories) - 1 else "rest on the other categories"
+        exams = {name: figures.exams for name, figures in evaluation.birads.categories.items()}
+        if absent := [name for name, count in exams.items() if not count]:
+            outcome = "are undefined" if len(absent) == len(exams) - 1 else "rest on the other categories"
             yield f"The readers put no exam in category {' or '.join(absent)}: kappa and AUC {outcome}."
+        rare = [f"{count} in {name}" for name, count in exams.items() if 0 < count < _FEW_IN_A_CATEGORY]
+        if rare and evaluation.birads.patients >= _FEW_PATIENTS:
+            yield f"Some categories have few exams ({', '.join(rare)}): their figures and the macro AUC are rough."

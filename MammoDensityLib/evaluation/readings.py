@@ -38,7 +38,8 @@ class Readings:
         self.model = scorer.bundles["vas"].name
         self.kind = scorer.bundles["vas"].heads["vas"].kind
         self.name = self.kind if self.kind == "regression" else f"{self.kind}, {scorer.readout}"
-        self.name += ", with profile" if scorer.profile else ""
+        self.with_profile = scorer.profile is not None
+        self.name += ", with profile" if self.with_profile else ""
         self.cases: list[Case] = []
         self.images: dict[ImageKey, tuple[float, float, float, float]] = {}
 

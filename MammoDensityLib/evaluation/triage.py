@@ -44,7 +44,15 @@ def review_curve(errors: np.ndarray, patients: np.ndarray) -> tuple[ReviewPoint,
     """The rows run from the most to the least certain, and a draw of the bootstrap keeps that order."""
 
     def statistics(rows: np.ndarray) -> dict[int, float]:
-        kept = len(rows) - len(rows) * _PERCENTS_REVIEWED // 100
+        kept = _kept(len(rows))
         return dict(zip(_PERCENTS_REVIEWED.tolist(), errors[rows].cumsum()[kept - 1] / kept, strict=True))
 
-    return tuple(ReviewPoint(percent / 100, error) for percent, error in bootstrap_each(statistics, patients).items())
+    curve = bootstrap_each(statistics, patients)
+    for percent, kept in zip(curve, _kept(len(errors)), strict=True):
+        if errors.dtype == bool and not curve[percent].value:  # No draw can show errors where the data have none.
+            curve[percent] = bootstrap_share(errors[:kept], patients[:kept])
+    return tuple(ReviewPoint(percent / 100, error) for percent, error in curve.items())
+
+
+def _kept(count: int) -> np.ndarray:
+    return count - count * _PERCENTS_REVIEWED // 100

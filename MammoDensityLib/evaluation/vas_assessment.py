@@ -11,7 +11,7 @@ import numpy as np
 from ..formats import NOT_STORED
 from .arrays import codes
 from .bootstrap import Estimate, bootstrap, bootstrap_mean
-from .cases import Case, vas_arrays
+from .cases import Case, calibrated_on, vas_arrays
 from .headline import VasFigures, vas_figures
 from .readings import Readings, VasImage
 from .triage import Triage, triage
@@ -42,10 +42,15 @@ class Points:
 
 @dataclass(frozen=True)
 class ReadoutAssessment:
-    """``uncertainty_against`` has the differences that the data allow; a regression model has no uncertainty."""
+    """``uncertainty_against`` has the differences that the data allow; a regression model has no uncertainty.
+
+    A read-out ``with_profile`` is on the site's scale, and so is set against no other read-out or model.
+    """
 
     name: str
     model: str
+    with_profile: bool
+    calibrated_on: str | None
     by_exam: VasFigures
     by_image: VasFigures
     sliding_rmse: tuple[Window, ...]
@@ -88,17 +93,18 @@ def assess_vas(
     # Read-outs are compared on the same images, also when one model cannot use some.
     table = _ImageTable([image for image in images if all(image.key in one.images for one in readings)])
     readouts = tuple(_assess_readouts(table, readings)) if table.labelled.any() else ()
+    unscaled = [one for one in readouts if not one.with_profile]
     several_readers = np.isfinite(table.disagreement)
     return VasAssessment(
         **vars(vas_figures(labels, means, intervals, patients)),
-        calibrated_on=next(filter(None, (result.calibrated_on for result in results)), None),
+        calibrated_on=calibrated_on(results),
         source=results[0].source,
         review=triage(np.abs(labels - means), np.array([r.sd for r in results]), unfamiliar, flagged, patients),
         reader_disagreement=bootstrap_mean(table.disagreement[several_readers], table.patients[several_readers]),
         readouts=readouts,
-        predictions_against_each_other=against_each_other({one.name: one.points.means for one in readouts}),
+        predictions_against_each_other=against_each_other({one.name: one.points.means for one in unscaled}),
         uncertainties_against_each_other=against_each_other(
-            {one.name: one.points.uncertainties for one in readouts if one.error_ranking}
+            {one.name: one.points.uncertainties for one in unscaled if one.error_ranking}
         ),
         without_profile=_without_profile(unadapted, means, intervals) if unadapted else None,
     )
@@ -129,7 +135,7 @@ def _assess_readouts(table: _ImageTable, readings: Sequence[Readings]) -> Iterat
         values = table.values(one)
         differences = {
             "label": values[:, 0] - table.labels,
-            "regression": values[:, 0] - regression,
+            "regression": values[:, 0] - (np.nan if one.with_profile else regression),
             "other_views": gap_to_other_views(values[:, 0], table.exams, table.views),
             "between_readers": table.disagreement,
         }
@@ -138,6 +144,8 @@ def _assess_readouts(table: _ImageTable, readings: Sequence[Readings]) -> Iterat
         yield ReadoutAssessment(
             name=one.name if seen[one.name] == 1 else f"{one.name} ({seen[one.name]})",
             model=one.model,
+            with_profile=one.with_profile,
+            calibrated_on=calibrated_on(case.vas[1] for case in one.cases if case.vas),
             by_exam=vas_figures(*vas_arrays(one.cases)),
             by_image=vas_figures(labels, means, np.column_stack(limits), patients),
             sliding_rmse=sliding_rmse(labels, means),

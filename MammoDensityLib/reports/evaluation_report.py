@@ -10,8 +10,8 @@ from ..evaluation.bootstrap import DRAWS
 from ..evaluation.breakdown import Breakdown, Group
 from ..evaluation.metrics import Evaluation
 from .evaluation_birads import birads_plots
-from .evaluation_style import GUIDE, colour, columns_of, plot
-from .evaluation_vas import DIFFERENCES, MOST_POINTS, vas_plots
+from .evaluation_style import GUIDE, PAGE_INCHES, colour, columns_of, plot
+from .evaluation_vas import MOST_POINTS, measured_differences, vas_plots
 from .page import write_page
 
 _MOST_SKIPPED_LISTED = 200
@@ -34,7 +34,7 @@ def write_report(evaluation: Evaluation, path: str | os.PathLike[str]) -> None:
         birads_plots=birads_plots(evaluation.birads, evaluation.level) if evaluation.birads else {},
         vas_plots=vas_plots(evaluation.vas) if evaluation.vas else {},
         forests=[_forest_plot(evaluation, breakdown) for breakdown in evaluation.by],
-        differences=DIFFERENCES,
+        differences=measured_differences(evaluation.vas.readouts) if evaluation.vas else {},
         draws=DRAWS,
         most_points=MOST_POINTS,
         most_groups=_MOST_GROUPS_PLOTTED,
@@ -49,13 +49,13 @@ def _shown(number: float, spec: str) -> str:
 
 
 def _p_value(p: float) -> str:
-    return "< 0.001" if p < 0.001 else _shown(p, ".3f")
+    return "< 0.001" if p < 0.001 else "> 0.999" if p > 0.999 else _shown(p, ".3f")
 
 
 def _forest_plot(evaluation: Evaluation, breakdown: Breakdown) -> str:
     largest = sorted(breakdown.groups, key=attrgetter("exams"), reverse=True)[:_MOST_GROUPS_PLOTTED]
     groups = [group for group in breakdown.groups if group in largest]
-    return plot(_forest, evaluation, groups, inches=(10.5, 0.75 + 0.24 * len(groups))) if groups else ""
+    return plot(_forest, evaluation, groups, inches=(PAGE_INCHES, 0.75 + 0.24 * len(groups))) if groups else ""
 
 
 def _forest(figure: Figure, evaluation: Evaluation, groups: list[Group]) -> None:
@@ -70,6 +70,7 @@ def _forest(figure: Figure, evaluation: Evaluation, groups: list[Group]) -> None
                 axes.hlines(row, lows, highs, color=colour(0), linewidth=1)
                 axes.plot(values, row, "o", color=colour(0))
         axes.set_xlabel(title)
+        axes.locator_params("x", nbins=4)
         axes.tick_params(axis="y", length=0)
     grid[0].set_yticks(range(len(groups)), [f"{_short(group.name)} ({group.exams:,})" for group in groups])
     grid[0].set_ylim(len(groups) - 0.4, -0.6)

@@ -9,7 +9,6 @@ import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import PercentFormatter
 
 from ..evaluation.bootstrap import Estimate
 from ..evaluation.triage import Triage
@@ -17,6 +16,7 @@ from .page import data_uri
 
 # Okabe and Ito's colours stay apart for colour-blind readers, and markers and dashes do so in grey print.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")
+PAGE_INCHES = 11.8
 GREY = "#8a949e"
 GUIDE: dict[str, Any] = {"color": GREY, "linestyle": "--", "linewidth": 0.8, "zorder": 1}
 _MARKERS = "osD^vP"
@@ -66,13 +66,13 @@ def columns_of(estimates: Sequence[Estimate]) -> np.ndarray:
 
 def with_limits(axes: Axes, positions: Any, estimates: Sequence[Estimate], index: int = 0, **line: Any) -> None:
     values, lows, highs = columns_of(estimates)
-    axes.vlines(positions, lows, highs, color=colour(index), linewidth=0.9, clip_on=False)
+    axes.vlines(positions, lows, highs, color=colour(index), linewidth=0.9, alpha=0.6, clip_on=False)
     axes.plot(positions, values, color=colour(index), marker=_MARKERS[index % len(_MARKERS)], clip_on=False, **line)
 
 
 def in_percent(*axes: Any) -> None:
     for axis in axes:
-        axis.set_major_formatter(PercentFormatter(1, decimals=0))
+        axis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
 
 
 def review_curve(axes: Axes, triage: Triage, index: int, label: str) -> None:
@@ -81,7 +81,6 @@ def review_curve(axes: Axes, triage: Triage, index: int, label: str) -> None:
     values, lows, highs = columns_of([point.error for point in triage.curve])
     axes.fill_between(shares, lows, highs, color=colour(index), alpha=0.15, linewidth=0)
     axes.plot(shares, values, label=label, **line_style(index))
-    star = {"marker": "*", "markersize": 10, "markeredgecolor": "white", "markeredgewidth": 0.5, "clip_on": False}
-    axes.plot(triage.flagged.value, triage.error_unflagged.value, color=colour(index), zorder=3, **star)
+    axes.plot(triage.flagged.value, triage.error_unflagged.value, "*", color=colour(index), markersize=9, clip_on=False)
     axes.set(xlim=(0, 1), xlabel="Exams sent to review")
     in_percent(axes.xaxis)

@@ -1,6 +1,6 @@
 """The evaluation's plots of the VAS, after the figures of Squires et al."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -8,16 +8,16 @@ from matplotlib.figure import Figure
 
 from ..evaluation.vas import WINDOW_POINTS
 from ..evaluation.vas_assessment import ReadoutAssessment, VasAssessment
-from .evaluation_style import GREY, GUIDE, colour, line_style, plot, review_curve, with_limits
+from .evaluation_style import GREY, GUIDE, PAGE_INCHES, colour, line_style, plot, review_curve, with_limits
 
-DIFFERENCES = {
+_DIFFERENCES = {
     "label": "Model to label",
     "between_readers": "Reader to reader",
     "regression": "Model to regression",
     "other_views": "View to other views",
 }
 MOST_POINTS = 5000
-_PAGE_INCHES = 10.5
+_FEWEST_IN_A_WINDOW = 5
 _Readouts = Sequence[ReadoutAssessment]
 
 
@@ -25,13 +25,21 @@ def vas_plots(vas: VasAssessment) -> dict[str, str]:
     plots = {"review": plot(_review, vas)}
     if readouts := vas.readouts:
         plots |= {"labels": plot(_against_labels, readouts[0]), "window": plot(_window, readouts)}
-        if len(readouts) > 1:
-            plots["each_other"] = plot(_each_other, readouts, inches=(min(3.5 * (len(readouts) - 1), _PAGE_INCHES), 5))
-        if any(readout.error_ranking for readout in readouts):
-            plots["uncertainty"] = plot(_uncertainty, readouts, inches=(_PAGE_INCHES, 2.9))
-            panels = max(len(readout.uncertainty_against) for readout in readouts)
-            plots["trends"] = plot(_trends, readouts, inches=(min(3.5 * panels, _PAGE_INCHES), 5))
+        if others := sum(not readout.with_profile for readout in readouts) - 1:
+            plots["each_other"] = _wide(_each_other, readouts, others, 5.8)
+        if uncertain := _with_uncertainty(readouts):
+            plots["uncertainty"] = _wide(_uncertainty, readouts, len(uncertain) + 1, 2.9)
+            plots["trends"] = _wide(_trends, readouts, len(measured_differences(readouts)), 5)
     return plots
+
+
+def measured_differences(readouts: _Readouts) -> dict[str, str]:
+    """The titles of the differences that the data allow, by key."""
+    return {key: title for key, title in _DIFFERENCES.items() if any(key in r.uncertainty_against for r in readouts)}
+
+
+def _wide(draw: Callable[[Figure, _Readouts], None], readouts: _Readouts, panels: int, height: float) -> str:
+    return plot(draw, readouts, inches=(min(3.6 * panels, PAGE_INCHES), height))
 
 
 def _scatter(axes: Axes, across: np.ndarray, up: np.ndarray, index: int) -> None:
@@ -58,11 +66,14 @@ def _against_labels(figure: Figure, readout: ReadoutAssessment) -> None:
 def _window(figure: Figure, readouts: _Readouts) -> None:
     errors, counts = figure.subplots(2, sharex=True, height_ratios=(3, 1))
     centres = [window.start + WINDOW_POINTS / 2 for window in readouts[0].sliding_rmse]
+    sizes = [window.count for window in readouts[0].sliding_rmse]
+    fewest = min(_FEWEST_IN_A_WINDOW, max(sizes))
     for index, readout in enumerate(readouts):
-        errors.plot(centres, [window.rmse for window in readout.sliding_rmse], label=readout.name, **line_style(index))
+        values = [window.rmse if window.count >= fewest else np.nan for window in readout.sliding_rmse]
+        errors.plot(centres, values, label=readout.name, **line_style(index))
     errors.set(ylim=(0, errors.get_ylim()[1] * (1 + 0.12 * len(readouts))), ylabel="RMSE (points)")
     errors.legend(loc="upper left", fontsize=6.5, labelspacing=0.2, borderaxespad=0.1)
-    counts.fill_between(centres, [window.count for window in readouts[0].sliding_rmse], color=GREY, linewidth=0)
+    counts.fill_between(centres, sizes, color=GREY, linewidth=0)
     counts.set(xlim=(0, 100), ylim=0, xlabel="Readers' VAS (%), centre of the window", ylabel="Images")
     figure.align_ylabels()
 
@@ -70,7 +81,7 @@ def _window(figure: Figure, readouts: _Readouts) -> None:
 def _review(figure: Figure, vas: VasAssessment) -> None:
     axes = figure.subplots()
     review_curve(axes, vas.review, 0, "")
-    axes.set(ylim=0, ylabel="Mean error of the other exams (points)")
+    axes.set(ylim=0, ylabel="Absolute error of the other exams (points)")
 
 
 def _with_uncertainty(readouts: _Readouts) -> list[tuple[int, ReadoutAssessment]]:
@@ -79,7 +90,7 @@ def _with_uncertainty(readouts: _Readouts) -> list[tuple[int, ReadoutAssessment]
 
 
 def _title(readout: ReadoutAssessment) -> str:
-    return readout.name.replace(", ", ",\n", 1)
+    return readout.name.replace(", ", ",\n")
 
 
 def _uncertainty(figure: Figure, readouts: _Readouts) -> None:
@@ -88,7 +99,7 @@ def _uncertainty(figure: Figure, readouts: _Readouts) -> None:
     top = 1.05 * max(1, *(readout.points.uncertainties.max() for _, readout in shown))
     for axes, (index, readout) in zip(panels, shown, strict=True):
         points = readout.points
-        histogram.hist(points.uncertainties, bins=40, range=(0, top), histtype="step", **line_style(index))
+        histogram.hist(points.uncertainties, bins=np.arange(-0.5, top + 1), histtype="step", **line_style(index))
         _scatter(axes, points.means, points.uncertainties, index)
         axes.set(xlim=(0, 100), ylim=(0, top), xlabel="Model's VAS (%)", ylabel="Uncertainty (points)")
         axes.set_title(_title(readout), color=colour(index))
@@ -96,11 +107,11 @@ def _uncertainty(figure: Figure, readouts: _Readouts) -> None:
 
 
 def _trends(figure: Figure, readouts: _Readouts) -> None:
-    shown = _with_uncertainty(readouts)
-    first_index, first = shown[0]
-    keys = [key for key in DIFFERENCES if key in first.uncertainty_against]
-    grid = figure.subplots(2, len(keys), sharex="col", squeeze=False)
-    for key, (boxes, means) in zip(keys, grid.T, strict=True):
+    titles = measured_differences(readouts)
+    grid = figure.subplots(2, len(titles), sharex="col", squeeze=False)
+    for (key, title), (boxes, means) in zip(titles.items(), grid.T, strict=True):
+        shown = [(index, readout) for index, readout in enumerate(readouts) if key in readout.uncertainty_against]
+        first_index, first = shown[0]
         bins = first.uncertainty_against[key].bins
         boxes.bxp(
             [dict(zip(("whislo", "q1", "med", "q3", "whishi"), item.box, strict=True)) for item in bins],
@@ -116,25 +127,24 @@ def _trends(figure: Figure, readouts: _Readouts) -> None:
         for place, (index, readout) in enumerate(shown):
             bins = readout.uncertainty_against[key].bins
             positions = np.arange(1, len(bins) + 1) + 0.1 * (place - (len(shown) - 1) / 2)
-            label = readout.name if key == keys[0] else None
+            label = readout.name if key == "label" else None
             with_limits(means, positions, [item.mean for item in bins], index, label=label, linewidth=0.8)
-        boxes.set(title=DIFFERENCES[key], ylim=0)
+        boxes.set(title=title, ylim=0)
         means.set(xlim=(0.4, 6.6), xticks=range(1, 7), ylim=0, xlabel="Uncertainty bin, low to high")
     grid[0, 0].set_ylabel("Absolute difference (points)")
     grid[1, 0].set_ylabel("Mean difference (points)")
-    figure.legend(loc="outside lower center", ncols=len(keys))
+    figure.legend(loc="outside lower center", ncols=len(titles) + len(titles) // 4)
 
 
 def _each_other(figure: Figure, readouts: _Readouts) -> None:
-    first, *others = readouts
+    (_, first), *others = ((index, one) for index, one in enumerate(readouts) if not one.with_profile)
     grid = figure.subplots(2, len(others), squeeze=False)
-    for index, (other, (means, uncertainties)) in enumerate(zip(others, grid.T, strict=True), 1):
+    for (index, other), (means, uncertainties) in zip(others, grid.T, strict=True):
         _against_identity(means, first.points.means, other.points.means, index, 100)
-        means.set(xlabel="First read-out's VAS (%)", ylabel="VAS (%)")
-        means.set_title(_title(other), color=colour(index))
+        means.set(title="VAS (%)", xlabel=first.name, ylabel=other.name)
         if first.error_ranking and other.error_ranking:
             pair = first.points.uncertainties, other.points.uncertainties
             _against_identity(uncertainties, *pair, index, 1.05 * max(1, np.max(pair)))
-            uncertainties.set(xlabel="First read-out's uncertainty", ylabel="Uncertainty (points)")
+            uncertainties.set(title="Uncertainty (points)", xlabel=first.name, ylabel=other.name)
         else:
             uncertainties.set_axis_off()

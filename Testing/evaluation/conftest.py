@@ -1,0 +1,1 @@
+from Testing.evaluation.fixtures import few_draws  # noqa: F401
