@@ -8,7 +8,7 @@ from itertools import chain
 from pathlib import Path
 
 from ..atomic import atomic_path
-from ..categories import CATEGORIES, RESEARCH_ONLY
+from ..categories import CATEGORIES, RESEARCH_ONLY, VAS_SOURCE_WORDING
 from ..results import BiradsResult, ExamResult, ImageResult, Result, VasResult
 
 Cell = str | float | bool | None
@@ -20,7 +20,10 @@ _BIRADS = (
     *("category", "dense", *(f"p_{category}" for category in CATEGORIES), "expected_category"),
     *("prediction_set", "set_level", "set_calibrated_on"),
 )
-_VAS = ("vas_mean", "vas_sd", "vas_low", "vas_high", "vas_level", "vas_calibrated_on", "vas_source", "vas_readout")
+_VAS = (
+    *("vas_mean", "vas_sd", "vas_low", "vas_high", "vas_level", "vas_calibrated_on"),
+    *("vas_source", "vas_note", "vas_readout"),
+)
 _BREAST = ("category", "expected_category", "vas_mean")
 _RUN = ("model", "model_version", "profile", "notice")
 
@@ -135,7 +138,8 @@ def _birads(birads: BiradsResult | None) -> Row:
 def _vas(vas: VasResult | None) -> Row:
     if vas is None:
         return {}
-    return dict(zip(_VAS, (vas.mean, vas.sd, *vas.interval, *_calibration(vas), vas.source, vas.readout), strict=True))
+    source = (vas.source, VAS_SOURCE_WORDING[vas.source], vas.readout)
+    return dict(zip(_VAS, (vas.mean, vas.sd, *vas.interval, *_calibration(vas), *source), strict=True))
 
 
 def _calibration(result: BiradsResult | VasResult) -> tuple[float, str]:

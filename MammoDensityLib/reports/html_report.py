@@ -6,10 +6,12 @@ from dataclasses import replace
 from pathlib import PurePath
 
 from ..results import ExamResult, Preview, Result
+from .overview import survey
+from .page import write_page
+from .thumbnails import hanging, thumbnails
 
-MOST_DETAILED = 12
-"""The most exams that a page shows in full, with pictures."""
-
+_MOST_DETAILED = 12
+_MOST_PICTURED = 32  # More images than that are no woman's exam, but a mistake in a manifest.
 _MOST_LISTED = 10_000  # In each list. A browser slows down beyond that, and the CSV has them all.
 _ROWS_A_PAGE = 100
 
@@ -18,30 +20,29 @@ Illustrate = Callable[[ExamResult], Mapping[str, Preview]]
 
 def write_html(result: Result, path: str | os.PathLike[str], illustrate: Illustrate | None = None) -> None:
     """``illustrate`` gives previews, by path, for an exam that is shown in full and has none."""
-    from .overview import survey
-    from .page import write_page
-    from .thumbnails import hanging, thumbnails
-
-    def illustrated(index: int) -> ExamResult:
-        exam = result.exams[index]
-        if illustrate is None or any(image.preview for image in exam.images):
-            return exam
-        previews = illustrate(exam)
-        return replace(exam, images=tuple(replace(image, preview=previews.get(image.path)) for image in exam.images))
-
     overview = survey(result.exams)
-    few = len(result.exams) <= MOST_DETAILED
+    few = len(result.exams) <= _MOST_DETAILED
     write_page(
         "report.html",
         path,
         result=result,
         overview=overview,
         few=few,
-        detailed=(overview.to_review + overview.others) if few else overview.to_review[:MOST_DETAILED],
-        illustrated=illustrated,
+        detailed=overview.to_review + overview.others if few else overview.to_review[:_MOST_DETAILED],
+        illustrated=lambda index: _illustrated(result.exams[index], illustrate),
         hanging=hanging,
         thumbnails=thumbnails,
         file_name=lambda path: PurePath(path).name,
         most_listed=_MOST_LISTED,
         rows_a_page=_ROWS_A_PAGE,
     )
+
+
+def _illustrated(exam: ExamResult, illustrate: Illustrate | None) -> ExamResult:
+    if len(exam.images) > _MOST_PICTURED:
+        previews: Mapping[str, Preview] = {}
+    elif illustrate is None or any(image.preview for image in exam.images):
+        return exam
+    else:
+        previews = illustrate(exam)
+    return replace(exam, images=tuple(replace(image, preview=previews.get(image.path)) for image in exam.images))

@@ -1,4 +1,4 @@
-"""The names of the files that a run writes for each exam or image."""
+"""Users' identifiers made safe to write: in the names of a run's files, and in a line of text."""
 
 import os
 import re
@@ -12,6 +12,11 @@ SR_SUFFIX = ".density-sr.dcm"
 EVIDENCE_SUFFIX = ".evidence.png"
 
 _LONGEST_WORD = 24
+
+
+def printable(line: str) -> str:
+    """An identifier from a header must not move the cursor or start a line of its own."""
+    return "".join(character if character.isprintable() else ascii(character)[1:-1] for character in line)
 
 
 def evidence_path(folder: str | os.PathLike[str], image_path: str) -> Path:

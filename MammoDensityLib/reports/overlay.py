@@ -8,7 +8,7 @@ from ..results import Preview
 # Orange and sky blue, which people with any common colour blindness tell apart.
 _EVIDENCE_COLOUR = (255, 140, 0)
 _OUTLINE_COLOUR = (86, 180, 233)
-_GREATEST_OPACITY = 0.55
+_GREATEST_OPACITY = 0.45
 
 
 def draw_overlay(picture: np.ndarray, preview: Preview) -> Image.Image:

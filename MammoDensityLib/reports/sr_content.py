@@ -1,4 +1,4 @@
-"""The content tree of a structured report: a measurement report (TID 1500) with a group for the exam and each breast."""
+"""The content tree of a structured report: TID 1500, with a measurement group for the exam and each breast."""
 
 from collections.abc import Iterator, Sequence
 from uuid import NAMESPACE_OID, uuid5
@@ -11,6 +11,7 @@ from pydicom.sr.coding import Code
 from .. import __version__
 from ..categories import CATEGORIES, RESEARCH_ONLY, VAS_SOURCE_WORDING, calibration_wording, unfamiliar_wording
 from ..results import BiradsResult, ExamResult, ModelSummary, VasResult
+from .names import printable
 from .sr_sources import Reference, Sources
 
 PRODUCT = "MammoDensity"
@@ -51,6 +52,8 @@ def report_content(exam: ExamResult, model: ModelSummary, sources: Sources) -> D
     root = sr.MeasurementReport(context, codes.SCT.ImagingProcedure, groups)[0]
     for item in _cautions(exam, model):
         root.ContentSequence.insert(len(root.ContentSequence) - 1, item)  # Viewers show them ahead of the numbers.
+    for container in (root, root.ContentSequence[-1], *(group[0] for group in groups)):
+        container.ContinuityOfContent = "SEPARATE"  # Or a viewer runs the items together as one sentence.
     return root
 
 
@@ -78,7 +81,7 @@ def _group(
     parameters += [f"site profile: {model.profile}"] if model.profile else []
     group = sr.MeasurementsAndQualitativeEvaluations(
         sr.TrackingIdentifier(uid=derived_uid(*key, name), identifier=name),
-        algorithm_id=sr.AlgorithmIdentification(PRODUCT, __version__, [*map(_printable, parameters)]),
+        algorithm_id=sr.AlgorithmIdentification(PRODUCT, __version__, [*map(printable, parameters)]),
         finding_sites=[sr.FindingSite(site)],
         source_images=[sr.SourceImageForMeasurementGroup(r.sop_class_uid, r.sop_instance_uid) for r in references],
     )
@@ -117,8 +120,4 @@ def _percent(name: Code, value: float) -> sr.ContentItem:
 
 
 def _text(name: Code, value: str) -> sr.ContentItem:
-    return sr.TextContentItem(name, _printable(value), "CONTAINS")
-
-
-def _printable(text: str) -> str:
-    return "".join(character if character.isprintable() else ascii(character)[1:-1] for character in text)
+    return sr.TextContentItem(name, printable(value), "CONTAINS")

@@ -1,10 +1,12 @@
 """Where a structured report belongs: the patient, the study and the images, from the source files' own headers."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from pydicom import config
 from pydicom.datadict import dictionary_VR
+from pydicom.uid import UID
 from pydicom.valuerep import DA, TM, validate_value
 
 from ..errors import MammoDensityError
@@ -18,6 +20,7 @@ _REQUIRED = (
 )
 _OPTIONAL = ("PatientAge", "StudyDescription")
 _REFERENCE = ("SOPClassUID", "SOPInstanceUID", "SeriesInstanceUID")
+_FORBIDDEN = re.compile(r"[\\\x00-\x1f\x7f-\x9f]")  # A second value, or a control character.
 
 
 @dataclass(frozen=True)
@@ -33,7 +36,7 @@ class Reference:
 class Sources:
     """``study`` holds the patient's and the study's attributes by keyword.
 
-    An image whose header has lost one of its three UIDs cannot be referred to, and is not in ``references``.
+    An image whose header lacks a valid form of one of its three UIDs cannot be referred to, and is not in ``references``.
     """
 
     study: dict[str, str]
@@ -53,9 +56,9 @@ def read_sources(images: Sequence[ImageResult]) -> Sources:
     for keyword in (*_REQUIRED, *_OPTIONAL):
         study[keyword] = next((header[keyword] for header in headers if _is_valid(keyword, header[keyword])), "")
     references = (
-        Reference(image.laterality, image.weight > 0, *uids)
+        Reference(image.laterality, image.weight > 0, *(header[keyword] for keyword in _REFERENCE))
         for image, header in zip(images, headers, strict=True)
-        if all(uids := [header[keyword] for keyword in _REFERENCE])
+        if all(_is_valid(keyword, header[keyword]) for keyword in _REFERENCE)
     )
     kept = {keyword: value for keyword, value in study.items() if value or keyword in ("PatientID", *_REQUIRED)}
     return Sources(kept, tuple(references))
@@ -86,4 +89,8 @@ def _is_valid(keyword: str, value: str) -> bool:
         return False
     if keyword == "PatientSex":
         return value in ("F", "M", "O")
-    return bool(value) and "\\" not in value and value.isprintable()
+    if keyword == "SOPClassUID":
+        return "Image Storage" in UID(value).name and not UID(value).is_retired
+    if representation == "PN" and any(group.count("^") > 4 for group in value.split("=")):
+        return False
+    return bool(value) and not _FORBIDDEN.search(value)

@@ -4,10 +4,11 @@ import json
 import os
 import warnings
 from collections.abc import Callable
+from pathlib import Path
 
 from highdicom import sr
 from highdicom.coding_schemes import CodingSchemeIdentificationItem
-from pydicom import Dataset
+from pydicom import Dataset, dcmread
 from pydicom.uid import DigitalMammographyXRayImageStorageForPresentation
 
 from .. import __version__
@@ -16,7 +17,7 @@ from ..errors import MammoDensityError
 from ..results import ExamResult, ModelSummary, Result, Skipped
 from .names import report_path
 from .sr_content import PRODUCT, SCHEME, derived_uid, report_content
-from .sr_sources import Sources, read_sources
+from .sr_sources import Reference, Sources, read_sources
 
 _SERIES_NUMBER = 9001  # After the images, in a viewer's list.
 
@@ -34,18 +35,37 @@ def write_structured_reports(
             except MammoDensityError as error:
                 refused.append(Skipped(exam.images[0].path, f"No structured report for exam {exam.id}: {error}"))
             else:
-                document = _document(exam, result.model, sources)
-                with atomic_path(report_path(folder, exam, document.StudyInstanceUID)) as scratch:
-                    document.save_as(scratch, enforce_file_format=True)
+                _write(exam, result.model, sources, report_path(folder, exam, sources.study["StudyInstanceUID"]))
         if progress:
             progress(done, len(result.exams))
     return refused
 
 
-def _document(exam: ExamResult, model: ModelSummary, sources: Sources) -> Dataset:
+def _write(exam: ExamResult, model: ModelSummary, sources: Sources, path: Path) -> None:
     content = report_content(exam, model, sources)
     # UIDs follow from all that the report says: a PACS takes a rerun as the same object, and a new result as another.
-    said = json.dumps([sources.study, content.to_json_dict()], ensure_ascii=False)
+    said = _said(content, sources)
+    if not _already_says(path, said, sources):
+        with atomic_path(path) as scratch:
+            _document(content, sources, said, exam.unfamiliar).save_as(scratch, enforce_file_format=True)
+
+
+def _said(content: Dataset, sources: Sources) -> str:
+    return json.dumps(
+        [sources.study, content["ContentSequence"].to_json_dict(None, 0)], ensure_ascii=False, sort_keys=True
+    )
+
+
+def _already_says(path: Path, said: str, sources: Sources) -> bool:
+    """An earlier run's file stays as it is, with its time of creation, since one UID must name one object."""
+    try:
+        earlier = dcmread(path)
+        return earlier.SOPInstanceUID == derived_uid("instance", said) and _said(earlier, sources) == said
+    except Exception:  # It is absent, or so damaged that pydicom may raise anything.
+        return False
+
+
+def _document(content: Dataset, sources: Sources, said: str, unfamiliar: bool) -> Dataset:
     document = sr.ComprehensiveSR(
         _evidence(sources),
         content,
@@ -54,25 +74,28 @@ def _document(exam: ExamResult, model: ModelSummary, sources: Sources) -> Datase
         sop_instance_uid=derived_uid("instance", said),
         instance_number=1,
         is_complete=True,
-        series_description=f"{'UNFAMILIAR: ' if exam.unfamiliar else ''}Breast density (research use only)",
+        series_description=f"{'UNFAMILIAR: ' if unfamiliar else ''}Breast density (research use only)",
         manufacturer=PRODUCT,
         software_versions=__version__,
         coding_schemes=[CodingSchemeIdentificationItem(SCHEME, name=f"{PRODUCT} concepts")],
     )
     if not said.isascii():
         document.SpecificCharacterSet = "ISO_IR 192"
+    del document.CurrentRequestedProcedureEvidenceSequence[0].ReferencedSeriesSequence[0]  # The stand-in's.
     if not sources.references:
         del document.CurrentRequestedProcedureEvidenceSequence
     return document
 
 
 def _evidence(sources: Sources) -> list[Dataset]:
-    """highdicom takes the patient and the study from the first image, so one stands in when none can be referred to."""
-    uids = [(r.sop_instance_uid, r.series_instance_uid, r.sop_class_uid) for r in sources.references]
+    """highdicom takes the patient and study from the first image, and fails on a stripped one. So one stands in."""
+    stand_in = Reference(None, False, DigitalMammographyXRayImageStorageForPresentation, *[derived_uid("stand-in")] * 2)
     datasets = []
-    for instance, series, sop_class in uids or [("0", "0", DigitalMammographyXRayImageStorageForPresentation)]:
+    for reference in (stand_in, *sources.references):
         dataset = Dataset()
         dataset.update(sources.study)
-        dataset.SOPInstanceUID, dataset.SeriesInstanceUID, dataset.SOPClassUID = instance, series, sop_class
+        dataset.SOPClassUID = reference.sop_class_uid
+        dataset.SOPInstanceUID = reference.sop_instance_uid
+        dataset.SeriesInstanceUID = reference.series_instance_uid
         datasets.append(dataset)
     return datasets

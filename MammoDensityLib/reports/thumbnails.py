@@ -29,13 +29,19 @@ class Thumbnail:
 def hanging(images: Sequence[ImageResult]) -> list[list[ImageResult]]:
     """Pairs of one view, right before left. An image with no partner, or of unknown side, hangs alone."""
     views: dict[str, dict[str | None, list[ImageResult]]] = defaultdict(lambda: defaultdict(list))
-    for image in images:
+    for image in sorted(images, key=_height):
         views[image.view or ""][image.laterality].append(image)
     groups = []
     for view in sorted(views, key=lambda view: (_VIEW_ORDER.get(view, len(_VIEW_ORDER)), not view, view)):
         groups += [[*filter(None, pair)] for pair in zip_longest(views[view]["R"], views[view]["L"])]
         groups += [[image] for image in views[view][None]]
     return groups
+
+
+def _height(image: ImageResult) -> int:
+    """Where the headers name no view, this still pairs like with like: an MLO is taller than a CC."""
+    breast = image.preview.breast if image.preview else None
+    return 0 if breast is None else int(breast.any(axis=1).sum())
 
 
 def thumbnails(images: Sequence[ImageResult]) -> list[list[Thumbnail]]:
