@@ -1,10 +1,10 @@
 """Progress, with the time remaining: a bar on a terminal, and a line now and then in a log."""
 
 import sys
-import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from datetime import timedelta
+from time import monotonic
 
 _SECONDS_BETWEEN_LINES = 30
 
@@ -42,11 +42,11 @@ def _bar(description: str, unit: str, initial: int, stack: ExitStack) -> Show:
 
 
 def _lines(description: str, unit: str, initial: int) -> Show:
-    started = shown = time.monotonic()
+    started = shown = monotonic()
 
     def show(done: int, total: int) -> None:
         nonlocal shown
-        now = time.monotonic()
+        now = monotonic()
         if now - shown >= _SECONDS_BETWEEN_LINES and done > initial:
             shown = now
             left = timedelta(seconds=round((now - started) * (total - done) / (done - initial)))

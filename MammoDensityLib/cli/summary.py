@@ -1,10 +1,12 @@
 """The result as a terminal shows it: each exam when there are few, and a digest when there are many."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from statistics import quantiles
+from collections.abc import Iterator, Sequence
+
+import numpy as np
 
 from ..categories import CATEGORIES, RESEARCH_ONLY, VAS_SOURCE_WORDING, WORDING, calibration_wording, unfamiliar_wording
+from ..reports.names import printable
 from ..results import BiradsResult, ExamResult, Result, Skipped, VasResult
 
 _MOST_LISTED = 10
@@ -63,33 +65,35 @@ def _brief(birads: BiradsResult | None, vas: VasResult | None) -> str:
     return ", ".join(filter(None, parts))
 
 
-def _digest(exams: Iterable[ExamResult]) -> Iterator[str]:
-    total = unfamiliar = reviewed = 0
+def _digest(exams: Sequence[ExamResult]) -> Iterator[str]:
+    unfamiliar = reviewed = 0
     categories: Counter[str] = Counter()
     vas = []
     for exam in exams:
-        total += 1
-        unfamiliar += exam.unfamiliar
         reviewed += bool(exam.review)
+        if all(image.unfamiliar for image in exam.images):
+            unfamiliar += 1
+            continue
         if exam.birads:
             categories[exam.birads.category] += 1
         if exam.vas:
             vas.append(exam.vas.mean)
-    yield f"Analysed {_count(total, 'exam')}"
+    yield f"Analysed {_count(len(exams), 'exam')}"
     if unfamiliar:
-        yield f"  UNFAMILIAR  {_count(unfamiliar, 'exam')} with an image unlike the training data, counted below too"
+        yield f"  UNFAMILIAR  {_count(unfamiliar, 'exam')} unlike the training data, and left out of these figures"
     for category in CATEGORIES if categories else ():
         count = categories[category]
-        yield f"  BI-RADS {category}   {count:>7,} {count / total:>4.0%}  {WORDING[category]}"
+        yield f"  BI-RADS {category}   {count:>7,} {count / categories.total():>4.0%}  {WORDING[category]}"
     if vas:
-        lower, median, upper = quantiles(vas)
+        lower, median, upper = np.percentile(vas, [25, 50, 75])
         yield f"  VAS         median {median:.0f}%, quartiles {lower:.0f} and {upper:.0f}"
     yield f"  Review      {_count(reviewed, 'exam')}; --csv, --html and --json give each exam and its reasons"
 
 
 def _basis(result: Result) -> Iterator[str]:
-    """What the numbers rest on. It is the same for every exam of a run."""
-    model, exam = result.model, result.exams[0]
+    """What the numbers rest on. It is the same for every exam that has a familiar image."""
+    familiar = (exam for exam in result.exams if not all(image.unfamiliar for image in exam.images))
+    model, exam = result.model, next(familiar, result.exams[0])
     yield f"Model {model.name} {model.version}" + (f", site profile {model.profile}" if model.profile else "")
     if exam.birads:
         yield f"  BI-RADS sets: {calibration_wording(exam.birads.calibrated_on)}"
@@ -106,8 +110,3 @@ def _count(number: int, noun: str) -> str:
 
 def _percent(level: float) -> str:
     return f"{100 * level:g}%"
-
-
-def printable(line: str) -> str:
-    """An identifier from a header must not move the cursor or start a line of its own."""
-    return "".join(character if character.isprintable() else ascii(character)[1:-1] for character in line)
