@@ -23,7 +23,7 @@ def write_evidence(exam: ExamResult, folder: str | os.PathLike[str]) -> list[Ski
         try:
             picture = _picture(image)
         except UnusableImageError as error:
-            refused.append(Skipped(image.path, f"No evidence picture: {error}"))
+            refused.append(Skipped(image.path, str(error)))
         else:
             with atomic_path(evidence_path(folder, image.path)) as scratch:
                 picture.save(scratch, "PNG", compress_level=1)
@@ -32,7 +32,7 @@ def write_evidence(exam: ExamResult, folder: str | os.PathLike[str]) -> list[Ski
 
 def _picture(image: ImageResult) -> Image.Image:
     if image.preview is None or image.preview.evidence is None:
-        raise UnusableImageError("this model gives no evidence map")
+        raise UnusableImageError("has no evidence map, because this model gives none")
     # The analysis decoded the file at a reduced resolution, if it could.
     mammogram = read_mammogram(ImageInfo(image.path, kind=image.kind, forced=True))
     picture = draw_overlay(picture_of(mammogram, longest=max(mammogram.pixels.shape)), image.preview)

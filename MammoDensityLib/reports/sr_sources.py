@@ -36,11 +36,12 @@ class Reference:
 class Sources:
     """``study`` holds the patient's and the study's attributes by keyword.
 
-    An image whose header lacks a valid form of one of its three UIDs cannot be referred to, and is not in ``references``.
+    ``references`` leaves out an image whose class, series or instance UID is missing or invalid.
     """
 
     study: dict[str, str]
     references: tuple[Reference, ...]
+    character_set: str
 
 
 def read_sources(images: Sequence[ImageResult]) -> Sources:
@@ -48,10 +49,12 @@ def read_sources(images: Sequence[ImageResult]) -> Sources:
     headers = [_header(image) for image in images]
     for keyword in _IDENTITY:
         if len({header[keyword] for header in headers}) > 1:
-            raise MammoDensityError(f"its files differ in {keyword}, and a report belongs to one patient and one study")
+            raise MammoDensityError(
+                f"A report belongs to one patient and study, and the exam's files differ in {keyword}"
+            )
     first = headers[0]
     if not first["StudyInstanceUID"]:
-        raise MammoDensityError("its files have no StudyInstanceUID, so there is no study to put a report in")
+        raise MammoDensityError("A report is filed in a study, and the exam's files have no StudyInstanceUID")
     study = {keyword: first[keyword] for keyword in _IDENTITY}
     for keyword in (*_REQUIRED, *_OPTIONAL):
         study[keyword] = next((header[keyword] for header in headers if _is_valid(keyword, header[keyword])), "")
@@ -61,20 +64,21 @@ def read_sources(images: Sequence[ImageResult]) -> Sources:
         if all(_is_valid(keyword, header[keyword]) for keyword in _REFERENCE)
     )
     kept = {keyword: value for keyword, value in study.items() if value or keyword in ("PatientID", *_REQUIRED)}
-    return Sources(kept, tuple(references))
+    return Sources(kept, tuple(references), first["SpecificCharacterSet"])
 
 
 def _header(image: ImageResult) -> dict[str, str]:
     if not image.sop_instance_uid:
-        raise MammoDensityError(f"{image.path} is not a DICOM image with a SOPInstanceUID")
+        raise MammoDensityError("A report needs DICOM files, and an image is not a DICOM image with a SOPInstanceUID")
     try:
         dataset = read_header(image.path)
     except Exception as error:  # A damaged header can make pydicom raise almost anything.
         cause = getattr(error, "strerror", None) or error
-        raise MammoDensityError(f"the source file {image.path} can no longer be read ({cause})") from error
-    header = {keyword: text(dataset, keyword) for keyword in (*_IDENTITY, *_REQUIRED, *_OPTIONAL, *_REFERENCE)}
+        raise MammoDensityError(f"A report needs the source files, and one can no longer be read ({cause})") from error
+    keywords = ("SpecificCharacterSet", *_IDENTITY, *_REQUIRED, *_OPTIONAL, *_REFERENCE)
+    header = {keyword: text(dataset, keyword) for keyword in keywords}
     if header["SOPInstanceUID"] != image.sop_instance_uid:
-        raise MammoDensityError(f"{image.path} is no longer the image that was analysed")
+        raise MammoDensityError("A report needs the source files, and one is no longer the image that was analysed")
     header["SOPClassUID"] = header["SOPClassUID"] or text(dataset.file_meta, "MediaStorageSOPClassUID")
     return header
 

@@ -2,13 +2,16 @@
 
 import json
 import os
+import re
 import warnings
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 from highdicom import sr
 from highdicom.coding_schemes import CodingSchemeIdentificationItem
 from pydicom import Dataset, dcmread
+from pydicom.charset import python_encoding
 from pydicom.uid import DigitalMammographyXRayImageStorageForPresentation
 
 from .. import __version__
@@ -33,7 +36,7 @@ def write_structured_reports(
             try:
                 sources = read_sources(exam.images)
             except MammoDensityError as error:
-                refused.append(Skipped(exam.images[0].path, f"No structured report for exam {exam.id}: {error}"))
+                refused.append(Skipped(exam.images[0].path, str(error)))
             else:
                 _write(exam, result.model, sources, report_path(folder, exam, sources.study["StudyInstanceUID"]))
         if progress:
@@ -80,11 +83,20 @@ def _document(content: Dataset, sources: Sources, said: str, unfamiliar: bool) -
         coding_schemes=[CodingSchemeIdentificationItem(SCHEME, name=f"{PRODUCT} concepts")],
     )
     if not said.isascii():
-        document.SpecificCharacterSet = "ISO_IR 192"
+        document.SpecificCharacterSet = _character_set(said, sources.character_set)
     del document.CurrentRequestedProcedureEvidenceSequence[0].ReferencedSeriesSequence[0]  # The stand-in's.
     if not sources.references:
         del document.CurrentRequestedProcedureEvidenceSequence
     return document
+
+
+def _character_set(text: str, source: str) -> str:
+    """The source's one-byte set if that will do, since in UTF-8 a name may outgrow the bytes that a PACS gives it."""
+    if re.fullmatch(r"ISO_IR 1\d\d", source):
+        with suppress(KeyError, UnicodeError):
+            text.encode(python_encoding[source])
+            return source
+    return "ISO_IR 192"
 
 
 def _evidence(sources: Sources) -> list[Dataset]:

@@ -51,7 +51,7 @@ def test_an_image_without_a_map_or_a_source_spoils_no_other(tmp_path):
         image(path=source, preview=preview()),
     ]
     assert [(item.path, item.reason) for item in write_evidence(exam(*images), tmp_path / "out")] == [
-        ("gone.dcm", "No evidence picture: does not exist"),
-        ("plain.dcm", "No evidence picture: this model gives no evidence map"),
+        ("gone.dcm", "does not exist"),
+        ("plain.dcm", "has no evidence map, because this model gives none"),
     ]
     assert list((tmp_path / "out").iterdir()) == [evidence_path(tmp_path / "out", source)]

@@ -129,13 +129,13 @@ def test_a_model_with_one_head(tmp_path, head, gone, kept):
     assert ("363698007", "76752008") in groups_in(path)[0]  # A breast, of unknown side
 
 
-@pytest.mark.parametrize("patient", NOT_ASCII)
-def test_names_in_any_character_set_survive(tmp_path, patient):
-    path = report_of(exam(stored_image(tmp_path, **patient), review=("Größe",)), tmp_path)
+@pytest.mark.parametrize(("patient", "reason"), [*zip(NOT_ASCII, ["Größe"] * 2, strict=True), (NOT_ASCII[0], "乳房")])
+def test_names_in_any_character_set_survive(tmp_path, patient, reason):
+    path = report_of(exam(stored_image(tmp_path, **patient), review=(reason,)), tmp_path)
     assert_valid(path)
     report = dcmread(path)
     assert (report.PatientName, report.PatientID) == (patient["PatientName"], patient["PatientID"])
-    assert ("REVIEW", "Größe") in items_of(report)
+    assert ("REVIEW", reason) in items_of(report)
 
 
 @pytest.mark.parametrize(
@@ -203,7 +203,6 @@ def test_an_exam_that_can_have_no_report_says_why_and_spoils_no_other(tmp_path):
     refused = write_structured_reports(result(*exams), tmp_path / "sr", lambda *call: calls.append(call))
     for item, (reason, images) in zip(refused, cases.items(), strict=True):
         assert item.path == images[0].path
-        assert item.reason.startswith("No structured report for exam bad: ")
         assert reason in item.reason
     assert len(list((tmp_path / "sr").iterdir())) == 1
     assert calls == [(done, 7) for done in range(1, 8)]
