@@ -28,6 +28,7 @@ def summary_text(evaluation: Evaluation) -> str:
 def _basis(evaluation: Evaluation) -> Iterator[str]:
     model, counts = evaluation.model, evaluation.counts
     yield f"Model {model.name} {model.version}" + (f", site profile {model.profile}" if model.profile else "")
+    yield from (f"  {note}" for note in model.notes)
     yield f"  Patients {counts.patients:,}, exams {counts.exams:,}, images {counts.images:,}"
     if counts.unlabelled_images:
         yield f"  Images left out for want of a label: {counts.unlabelled_images:,}"

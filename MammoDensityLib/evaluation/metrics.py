@@ -118,11 +118,14 @@ def _warnings(evaluation: Evaluation, others: Sequence[str]) -> Iterator[str]:
             "out when it has others; if not, its set or interval spans the whole scale and counts as covering."
         )
     yield from (f"{warning.rstrip('.')}." for warning in others)
-    for name, part in (("BI-RADS", evaluation.birads), ("VAS", evaluation.vas)):
-        if part and part.patients < _FEW_PATIENTS:
+    parts = {name: part for name, part in (("BI-RADS", evaluation.birads), ("VAS", evaluation.vas)) if part}
+    if few := [f"{part.patients} for {name}" for name, part in parts.items() if part.patients < _FEW_PATIENTS]:
+        yield f"Few patients have labels ({', '.join(few)}): the figures are rough, and their intervals too narrow."
+    for name, part in parts.items():
+        if part.coverage.high < evaluation.level:
             yield (
-                f"Patients with a {name} label: {part.patients}. With fewer than {_FEW_PATIENTS}, the figures are "
-                "rough and their intervals too narrow."
+                f"The {name} coverage, {part.coverage:.2f}, falls short of the level {evaluation.level:g}. Calibrate "
+                "on other exams like these with `mammodensity adapt`."
             )
     if evaluation.birads:
         exams = {name: figures.exams for name, figures in evaluation.birads.categories.items()}

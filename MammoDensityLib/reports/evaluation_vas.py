@@ -26,7 +26,7 @@ def vas_plots(vas: VasAssessment) -> dict[str, str]:
     if readouts := vas.readouts:
         plots |= {"labels": plot(_against_labels, readouts[0]), "window": plot(_window, readouts)}
         if others := sum(not readout.with_profile for readout in readouts) - 1:
-            plots["each_other"] = _wide(_each_other, readouts, others, 5.8)
+            plots["each_other"] = _wide(_each_other, readouts, max(others, 2), 5.8 if others > 1 else 3.2)
         if uncertain := _with_uncertainty(readouts):
             plots["uncertainty"] = _wide(_uncertainty, readouts, len(uncertain) + 1, 2.9)
             plots["trends"] = _wide(_trends, readouts, len(measured_differences(readouts)), 5)
@@ -138,7 +138,7 @@ def _trends(figure: Figure, readouts: _Readouts) -> None:
 
 def _each_other(figure: Figure, readouts: _Readouts) -> None:
     (_, first), *others = ((index, one) for index, one in enumerate(readouts) if not one.with_profile)
-    grid = figure.subplots(2, len(others), squeeze=False)
+    grid = figure.subplots(2, len(others)) if len(others) > 1 else figure.subplots(1, 2, squeeze=False).T
     for (index, other), (means, uncertainties) in zip(others, grid.T, strict=True):
         _against_identity(means, first.points.means, other.points.means, index, 100)
         means.set(title="VAS (%)", xlabel=first.name, ylabel=other.name)

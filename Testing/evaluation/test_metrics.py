@@ -135,6 +135,15 @@ def test_a_manufacturer_that_the_profile_did_not_see_is_warned_of():
     assert "manufacturer Acme" in evaluation.warnings[0]
 
 
+def test_coverage_that_is_surely_too_low_is_warned_of():
+    def shortfalls(exams):
+        return [warning for warning in evaluation_of(exams, BIRADS_ONLY).warnings if "falls short" in warning]
+
+    assert not shortfalls(EXAMS)
+    [warning] = shortfalls([with_info(exam, labels=Labels(0)) for exam in EXAMS])
+    assert warning.startswith("The BI-RADS coverage")
+
+
 def test_every_image_is_accounted_for():
     lost = Skipped("lost.png", "it is damaged")
     exams = [

@@ -68,7 +68,7 @@ def test_users_text_stays_text(tmp_path):
 def test_one_image_is_enough(tmp_path):
     [exam] = simulated_exams(1)
     page, _ = page_of(evaluation_of([replace(exam, images=exam.images[:1])], profile=simulated_profile()), tmp_path)
-    assert "Patients with a BI-RADS label: 1." in page and "undefined" in page
+    assert "Few patients have labels (1 for BI-RADS, 1 for VAS)" in page and "undefined" in page
 
 
 def test_a_regression_model_has_no_uncertainty_to_show(tmp_path):
