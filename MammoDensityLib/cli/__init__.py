@@ -1,6 +1,8 @@
 """The terminal front end. A command's module imports the library inside ``run``, so that --help is instant."""
 
 import argparse
+import atexit
+import gc
 import io
 import os
 import sys
@@ -27,6 +29,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     options = parser.parse_args(arguments)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # A patient's name need not fit the terminal's encoding.
+    atexit.register(gc.freeze)  # Collecting torch's objects would delay the exit noticeably.
     try:
         status = options.run(options)
         sys.stdout.flush()

@@ -1,6 +1,7 @@
 """Measure the density of exams."""
 
 import argparse
+import os
 import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -27,10 +28,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     outputs = parser.add_argument_group(
         "outputs", "A journal beside them lets the same command go on where an interrupted run stopped."
     )
-    outputs.add_argument("--json", type=Path, metavar="F", help="the whole result")
-    outputs.add_argument("--csv", type=Path, metavar="F", help="a row for each exam, with NAME.skipped.csv beside it")
-    outputs.add_argument("--csv-images", type=Path, metavar="F", help="a row for each file")
-    outputs.add_argument("--html", type=Path, metavar="F", help="a self-contained report")
+    outputs.add_argument("--json", type=_file, metavar="F", help="the whole result")
+    outputs.add_argument("--csv", type=_file, metavar="F", help="a row for each exam, with NAME.skipped.csv beside it")
+    outputs.add_argument("--csv-images", type=_file, metavar="F", help="a row for each file")
+    outputs.add_argument("--html", type=_file, metavar="F", help="a self-contained report")
     outputs.add_argument("--sr", type=Path, metavar="DIR", help="a DICOM structured report for each exam")
     outputs.add_argument("--evidence", type=Path, metavar="DIR", help="a PNG of where the model sees dense tissue")
 
@@ -50,8 +51,10 @@ def run(options: argparse.Namespace) -> int:
     inventory = to.leave_out_of(_scan(analyzer, options))
     evidence = EvidenceFolder(to.evidence) if to.evidence else None
     result = _analyse(analyzer, inventory, to.journal if len(inventory.exams) > 1 else None, evidence)
-    # The files come first: they must not depend on a terminal or a pipe that may have gone during the night.
-    failures = list(_write(result, analyzer, inventory, to))
+    # A mistyped path or a drive that is not mounted must not put empty tables in the place of the last run's.
+    found_files = result.exams or any(os.path.isfile(item.path) for item in result.skipped)  # noqa: PTH113
+    # The files come before the summary: they must not depend on a terminal that may have gone during the night.
+    failures = list(_write(result, analyzer, inventory, to)) if found_files else []
     if evidence and evidence.failures:
         failures.append("\n".join(skipped_lines(evidence.failures, "Cannot draw the evidence for")))
     if result.exams:
@@ -61,6 +64,11 @@ def run(options: argparse.Namespace) -> int:
     if failures:
         raise MammoDensityError("\n".join(failures))
     return 0
+
+
+def _file(text: str) -> Path:
+    """An output replaces the file that a link points to, and not the link."""
+    return Path(text).resolve() if os.path.islink(text) and os.path.isfile(text) else Path(text)  # noqa: PTH113, PTH114
 
 
 def _scan(analyzer: "Analyzer", options: argparse.Namespace) -> "Inventory":

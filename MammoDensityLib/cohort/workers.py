@@ -26,6 +26,8 @@ T = TypeVar("T")
 LIMIT_SECONDS = 60.0
 _START = f"import sys; sys.path[:] = sys.argv[1:]; from {serve.__name__} import serve; serve()"
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "ITK_GLOBAL_DEFAULT_NUMBER_OF_THREADS"), "1")
+# Otherwise glibc returns each image's arrays to the system, and faults them in again for the next image.
+_KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(32 << 20), "MALLOC_TOP_PAD_": str(64 << 20)}
 _BROKEN_PIPE = (EOFError, OSError, pickle.UnpicklingError)
 
 
@@ -39,7 +41,8 @@ class _Process:
             [sys.executable, "-c", _START, *(str(Path(entry).absolute()) for entry in sys.path)],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            env=os.environ | _ONE_THREAD,
+            env=os.environ | _ONE_THREAD | _KEEP_MEMORY,
+            cwd=Path(sys.executable).anchor,  # On Windows, a warm process would lock the user's folder.
             # No console window on Windows, and no Ctrl-C anywhere: that is for the parent to handle.
             creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
             start_new_session=True,

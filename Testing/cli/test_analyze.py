@@ -15,7 +15,7 @@ from MammoDensityLib.phantom import write_exam
 from MammoDensityLib.reports import csv_report
 from Testing.cohort.support import has_ended, wait_until, write_pictures
 
-EVERY_OUTPUT = ["--csv", "t.csv", "--json", "t.json", "--csv-images", "i.csv", "--html", "t.html", "--sr", ".", "--evidence", "pictures"]
+EVERY_OUTPUT = "--csv t.csv --json t.json --csv-images i.csv --html t.html --sr . --evidence pictures"
 
 
 @pytest.fixture(autouse=True)
@@ -39,14 +39,14 @@ def test_every_output_written_among_the_images_leaves_the_next_table_as_it_was(c
     write_exam("exam", rows=128)
     write_pictures(Path("exports"), 1)
     Path("notes.txt").write_text("no image")
-    assert analyze(".", *EVERY_OUTPUT) == 0
+    assert analyze(".", *EVERY_OUTPUT.split()) == 0
     assert "No structured report for 1 file" in capsys.readouterr().err
     first = files()
     assert [len(rows(name)) for name in ("t.csv", "i.csv", "t.skipped.csv")] == [2, 6, 1]
     assert [sum(name.endswith(end) for name in first) for end in (".density-sr.dcm", ".evidence.png")] == [1, 5]
 
     Path(f".{'0' * 32}.partial.csv").write_text("left by a kill")
-    assert analyze(".", *EVERY_OUTPUT) == 0
+    assert analyze(".", *EVERY_OUTPUT.split()) == 0
     assert "Resuming: 5 of 5 images are already in t.journal.jsonl" in capsys.readouterr().err
     for name in ("t.csv", "i.csv", "t.skipped.csv", "t.json", "t.html"):
         assert Path(name).read_bytes() == first[name]
@@ -78,7 +78,7 @@ def test_nothing_analysed_exits_non_zero_with_the_cause_and_force_overrides_it(d
     [
         ("", "Give either files and folders, or --manifest"),
         ("in --manifest t.csv", "Give either files and folders, or --manifest"),
-        ("absent", "absent: does not exist"),
+        ("absent --csv t.csv", "absent: does not exist"),
         ("empty", "is a folder with no files"),
         ("--manifest absent.csv", "absent.csv"),
         ("in --level 90", "level"),
@@ -135,6 +135,15 @@ def test_an_output_that_fails_after_the_work_loses_no_other(monkeypatch, capsys)
     out, err = capsys.readouterr()
     assert all(text in err for text in ("Cannot write t.csv", "Cannot write t.json", "Cannot draw the evidence"))
     assert "BI-RADS" in out and "BI-RADS" in Path("t.html").read_text(encoding="utf-8")
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="links need a privilege")
+def test_an_output_is_written_through_a_link():
+    Path("notes.txt").write_text("no image")
+    Path("target.json").touch()
+    Path("link.json").symlink_to("target.json")
+    analyze("notes.txt", "--json", "link.json")
+    assert Path("link.json").is_symlink() and json.loads(Path("target.json").read_bytes())["skipped"]
 
 
 def test_a_name_that_the_terminal_cannot_encode_is_escaped(monkeypatch):

@@ -1,4 +1,5 @@
 import os
+import pickle
 import re
 import subprocess
 import sys
@@ -72,11 +73,9 @@ def test_closing_ends_a_call_in_progress(tmp_path):
 
 
 def test_a_busy_worker_does_not_outlive_a_killed_parent(tmp_path):
-    script = (
-        "from functools import partial; from MammoDensityLib.cohort.workers import Workers\n"
-        "Workers().call(partial(exec, 'import os, time; os.mkdir(\"started\"); time.sleep(600)', {}))"
-    )
-    with subprocess.Popen([sys.executable, "-c", script], cwd=tmp_path) as parent:
+    script = f"import pickle, sys, {workers.__name__} as w; w.Workers().call(pickle.loads(bytes.fromhex(sys.argv[1])))"
+    call = pickle.dumps(sleep_after_touching(tmp_path / "started"))
+    with subprocess.Popen([sys.executable, "-c", script, call.hex()]) as parent:
         wait_until((tmp_path / "started").exists)
         children = psutil.Process(parent.pid).children(recursive=True)
         parent.kill()
