@@ -91,7 +91,7 @@ def survey_tables(
     unusable: list[str] = []
     for table in {table.resolve(): table for table in tables}.values():
         try:
-            manifest = read_manifest(table)
+            manifest = read_manifest(table, strict=False)
             labelled = any(_has_label(info, labels) or info.labels.problems for info in manifest.images)
             if not labelled and (manifest.notes or not unlabelled_tables):
                 raise MammoDensityError(_lacks_labels(manifest, labels))
@@ -111,7 +111,8 @@ def _survey_table(manifest: Manifest, labels: Sequence[str], raw: bool) -> Surve
     table = manifest.path
     with progress_bar(f"Checking {table.name}") as progress:
         inventory = scan_manifest(manifest, raw=raw, progress=progress)
-    problems = [*label_problems(inventory.exams), *(text for info in manifest.images for text in _cell_problems(info))]
+    problems = [*manifest.problems, *label_problems(inventory.exams)]
+    problems += [problem for info in manifest.images for problem in _cell_problems(info)]
     unusable = [f"{table}: {skipped.path}: {skipped.reason}" for skipped in inventory.skipped]
     rows = []
     for exam in inventory.exams:

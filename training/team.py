@@ -80,10 +80,8 @@ def join_team(device_name: str) -> Iterator[Team]:
     # Gloo carries Python objects, so that they take no memory on a GPU. Windows has no NCCL.
     backend = "cpu:gloo,cuda:nccl" if device.type == "cuda" and distributed.is_nccl_available() else "gloo"
     distributed.init_process_group(backend, timeout=_LONGEST_WAIT)
-    try:
-        yield Team(device, distributed.get_rank(), distributed.get_world_size(), local_rank, local_size)
-    finally:
-        distributed.destroy_process_group()
+    yield Team(device, distributed.get_rank(), distributed.get_world_size(), local_rank, local_size)
+    distributed.destroy_process_group()  # Not after an error: NCCL would wait for the others, which wait for us.
 
 
 def _attempt(work: Callable[[], T]) -> T | MammoDensityError:

@@ -24,8 +24,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         _train(options)
     except MammoDensityError as error:
-        if os.environ.get("LOCAL_RANK", "0") == "0":  # Under torchrun every process has the same error.
-            print(f"train.py: {error}", file=sys.stderr)
+        # Under torchrun, most errors reach every process, and a list of bad rows is long.
+        rank = os.environ.get("RANK", "0")
+        message = error if rank == "0" else f"process {rank}: {str(error).splitlines()[0]}"
+        print(f"train.py: {message}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         print("train.py: interrupted. Add --resume to go on from the last finished epoch.", file=sys.stderr)

@@ -1,19 +1,15 @@
 import shutil
-from functools import partial
 
 import pytest
-from torch import nn
 
-from MammoDensityLib.models import preact_resnet, resnet
 from MammoDensityLib.phantom.cohort import write_cohort
-from Testing.training.support import SmallResNet, read_rows, write_rows
+from Testing.training.support import read_rows, use_small_networks, write_rows
 
 
 @pytest.fixture
 def small(monkeypatch):
     """Both architectures become small networks, in this process."""
-    monkeypatch.setattr(resnet, "ResNet18", SmallResNet)
-    monkeypatch.setattr(preact_resnet, "PreActResNet34", partial(SmallResNet, partial(nn.GroupNorm, 4)))
+    use_small_networks(monkeypatch)
 
 
 @pytest.fixture(scope="session")

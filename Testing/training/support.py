@@ -1,13 +1,14 @@
 """What the training tests share."""
 
 import csv
+from functools import partial
 from pathlib import Path
 
 import torch
 from safetensors.torch import load_file
 from torch import nn
 
-from MammoDensityLib.models import resnet
+from MammoDensityLib.models import preact_resnet, resnet
 from training.recipe import gradient_recipe, read_recipe
 from training.train import main
 
@@ -33,6 +34,11 @@ class SmallResNet(nn.Module):
 
     def forward(self, images):
         return self.stage(self.stem(images)).mean(dim=(2, 3))
+
+
+def use_small_networks(monkeypatch):
+    monkeypatch.setattr(resnet, "ResNet18", SmallResNet)
+    monkeypatch.setattr(preact_resnet, "PreActResNet34", partial(SmallResNet, partial(nn.GroupNorm, 4)))
 
 
 def recipe_of(name, /, **changes):

@@ -1,0 +1,53 @@
+"""Peak memory and speed of training's data path, at the size of the recipe matthews and without the network.
+
+    python -m Testing.benchmarks.training_data FOLDER [IMAGES ...]
+
+FOLDER needs 270 KB an image while it runs. Linux only.
+"""
+
+import resource
+import sys
+import time
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import torch
+from PIL import Image
+
+from training.data import images_of, prepare_data
+from training.recipe import gradient_recipe, read_recipe
+from training.run import Run
+from training.sampling import draw_epoch, plan_passes
+from training.team import Team
+
+
+def write_table(folder, count):
+    random = np.random.default_rng(0)
+    breast = np.hypot(*np.ogrid[-40:40, 0:64]) < 36
+    lines = ["path,patient_id,density"]
+    for number in range(count):
+        Image.fromarray(breast * random.integers(80, 255, breast.shape, np.uint8)).save(folder / f"{number}.png")
+        lines.append(f"{number}.png,{number // 4},{'abcd'[number // 4 % 4]}")
+    (folder / "table.csv").write_text("\n".join(lines))
+    return folder / "table.csv"
+
+
+def measure(parent, count):
+    recipe, team = gradient_recipe(read_recipe("matthews")), Team(torch.device("cpu"))
+    with TemporaryDirectory(dir=parent) as name:
+        folder = Path(name)
+        run = Run((write_table(folder, count),), folder / "model", folder / "cache")
+        images = images_of(prepare_data(recipe, run, team)["train"], run.cache)
+        start = time.process_time()
+        passes = plan_passes(draw_epoch(images.labels, recipe, 1), recipe, 0, 1)
+        speed = sum(len(labels) for _, labels in images.load(passes, team.device)) / (time.process_time() - start)
+    return f"| {count:,} | {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024:.0f} | {speed:,.0f} |"
+
+
+if __name__ == "__main__":
+    print("| Images | Peak memory, MB | Images read in a core-second |\n|---|---|---|")
+    for count in map(int, sys.argv[2:] or (1000, 10_000)):
+        with ProcessPoolExecutor(1) as fresh:
+            print(fresh.submit(measure, sys.argv[1], count).result(), flush=True)
