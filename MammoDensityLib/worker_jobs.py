@@ -95,7 +95,7 @@ def _export(request: Request) -> Answer:
         from .reports.structured_report import write_structured_reports
 
         if refused := write_structured_reports(result, path):
-            raise MammoDensityError(refused[0].reason)
+            raise MammoDensityError(f"No structured report was written. {refused[0].reason}")
     return {}
 
 

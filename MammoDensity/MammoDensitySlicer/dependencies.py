@@ -5,6 +5,7 @@ import platform
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from importlib import metadata
 from pathlib import Path
 from subprocess import CalledProcessError
@@ -66,13 +67,16 @@ def _install(missing: list[str]) -> None:
     own_pip = f"pip=={metadata.version('pip')}"
     free = {"pip", *missing, *(("torchvision", "triton") if "torch" in missing else ())}
     others = [_requirement(package) for package in missing if package != "torch"]
+    ensure_quietly = partial(
+        pip_ensure, prompt_install=False, prompt_restart=False, requester="MammoDensity", skip_in_testing=False
+    )
     with _pinned(free):
         try:
             if "torch" in missing:
                 _install_torch()
         finally:
-            pip_ensure([own_pip], prompt_install=False, prompt_restart=False, requester="MammoDensity")
-        pip_ensure(others, prompt_install=False, prompt_restart=False, requester="MammoDensity")
+            ensure_quietly([own_pip])
+        ensure_quietly(others)
 
 
 def _install_torch() -> None:

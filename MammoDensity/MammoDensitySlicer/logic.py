@@ -147,7 +147,7 @@ class MammoDensityLogic:
     def calibrate(self, table: PathLike | None = None, name: str = "My site") -> Job:
         """Fit a new site profile to a table, or to the recorded categories. It is not used until it is configured.
 
-        The job's value has the ``profile``'s path, ``tables`` of figures before and after, ``warnings`` and ``skipped``.
+        The value has the ``profile``'s path, ``tables`` of figures before and after, ``warnings`` and ``skipped``.
         """
         if table is None and not self.labels.counts():
             raise MammoDensityError("No category is recorded yet. Record yours for some exams, or choose a table.")
@@ -174,7 +174,7 @@ class MammoDensityLogic:
                 return now
             raise MammoDensityError("The study is no longer in the scene.")
         if len(found.studies) > 1:
-            raise MammoDensityError(f"The scene has {len(found.studies)} studies. Name one of logic.studies().")
+            raise MammoDensityError(f"The scene has {len(found.studies)} studies. Choose one.")
         if not found.studies:
             lines = ["There is no mammogram in the scene. Load a study first.", *map(skip_line, found.others)]
             raise MammoDensityError("\n".join(lines))
@@ -190,7 +190,7 @@ class MammoDensityLogic:
         conclude: Callable[[dict[str, Any], str], Any],
         fill: Callable[[str], object] = lambda scratch: None,
     ) -> Job:
-        """``fill`` and ``conclude`` get the job's scratch folder, which holds patients' pixels and goes with the job."""
+        """``fill`` and ``conclude`` get the scratch folder, which holds patients' pixels and goes with the job."""
         scratch = tempfile.mkdtemp(prefix="MammoDensity-")
         job = Job(lambda answer: conclude(answer, scratch))
         job.watch(lambda job: None if job.running else shutil.rmtree(scratch, ignore_errors=True))

@@ -86,7 +86,7 @@ class SiteLabels:
 
 
 def _exam_keys(study: Study) -> list[str]:
-    """The first is the study's. Without a header it is known by its pixels, also if it was labelled with fewer views."""
+    """The first is the study's. Without a header it goes by its pixels, even if labelled with fewer views."""
     exam_id = study.images[0].volume.info.exam_id
     if exam_id and not study.loose:
         return [_pseudonym("exam", f"{study.patient_id} {exam_id}")]

@@ -1,20 +1,16 @@
 """What the module adds to the application, whether or not its panel is ever opened."""
 
-import contextlib
 from pathlib import Path
 from typing import Any
 
 import qt
 import slicer
 
-from MammoDensityLib.errors import MammoDensityError
-
 from .dicom_plugin import MammogramPlugin
-from .scene.adoption import adopt, candidate_nodes
+from .scene.adoption import keep_headers
 from .scene.hanging import register_layout
 from .timing import settling_timer
 
-SAMPLE_NAME = "Synthetic mammogram"
 _RESOURCES = Path(__file__).parents[1] / "Resources"
 
 
@@ -25,7 +21,7 @@ class Startup:
         if not hasattr(slicer.modules, "dicomPlugins"):  # The DICOM module may be made after this one.
             slicer.modules.dicomPlugins = {}
         slicer.modules.dicomPlugins["MammoDensityPlugin"] = MammogramPlugin
-        self._soon = settling_timer(_keep_headers)
+        self._soon = settling_timer(keep_headers)
         if slicer.app.layoutManager():  # Added to a running Slicer, whose start-up is long past.
             qt.QTimer.singleShot(0, self._complete)
         else:
@@ -58,14 +54,7 @@ def _register_sample() -> None:
 
     SampleData.SampleDataLogic.registerCustomSampleDataSource(
         category="MammoDensity",
-        sampleName=SAMPLE_NAME,
+        sampleName="Synthetic mammogram",
         customDownloader=lambda source: load_in_panel([str(write_phantom())]),
         thumbnailFileName=str(_RESOURCES / "Icons" / "MammoDensity.png"),
     )
-
-
-def _keep_headers() -> None:
-    """Saving a scene turns its DICOM files into NRRD, and the user may save before opening the panel."""
-    for node in candidate_nodes():
-        with contextlib.suppress(MammoDensityError):
-            adopt(node)

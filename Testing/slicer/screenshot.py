@@ -62,12 +62,9 @@ def main():
         app = application.start(Path(home), ROOT / "MammoDensity")
         from MammoDensitySlicer import startup
 
-        from Testing.slicer.stand_ins.desktop import open_panel
-
-        widget = open_panel()
+        widget = app.open_panel()
         widget.panel.load([options.images or startup.write_phantom()])
-        widget.panel.analyze_button.click()
-        app.run_until(lambda: widget.logic.worker.job is None)
+        app.click(widget.panel.analyze_button)
         assert widget.logic.result(), widget.panel.activity.error.text
         panel = picture_of_panel(app)
         views = picture_of_views(app, round(0.85 * panel.height), panel.height)

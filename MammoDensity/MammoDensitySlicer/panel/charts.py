@@ -20,6 +20,7 @@ class _Chart(qt.QWidget):
     def __init__(self) -> None:
         qt.QWidget.__init__(self)
         self.line = self.fontMetrics().height()
+        self.muted = False
 
     def paintEvent(self, event: Any) -> None:
         painter = qt.QPainter()
@@ -40,6 +41,8 @@ class _Chart(qt.QWidget):
         return colour
 
     def accent(self) -> Any:
+        if self.muted:
+            return self.ink(130)
         dark_theme = self.ink().lightness() > 127
         return qt.QColor(110, 180, 255) if dark_theme else qt.QColor(25, 100, 185)
 

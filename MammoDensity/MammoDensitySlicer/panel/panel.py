@@ -27,6 +27,7 @@ from .result_view import ResultView
 from .widgets import CAUTION, SMALL, button, column, combo, label, row, say, section
 
 _EMPTY = "Drop a folder of mammograms on the window, or use Load, the DICOM module, Add Data or Sample Data."
+_ELSEWHERE = "The views show another volume. Choose a study to bring it back."
 _OUTDATED = "The settings have changed since this result. Click Analyze to apply them."
 
 
@@ -44,7 +45,7 @@ class Panel:
         self.studies = combo([], -1, self._choose)
         self.studies.sizeAdjustPolicy = qt.QComboBox.AdjustToMinimumContentsLengthWithIcon
         self.load_button = button("Load…", self._browse, "Load a folder of mammograms")
-        self.hint = label(_EMPTY)
+        self.hint = label()
         self.images = ImageTable(self.refresh, self._bring_forward)
         self.images_section = section("Images", self.images.widget, collapsed=False)
         self.analyze_button = button("Analyze", self._analyze)
@@ -106,9 +107,11 @@ class Panel:
         known = [image.node for image in before.images]
         arrived = [image.node.GetID() for image in reversed(self._found.images) if image.node not in known]
         current = self.study.node_ids if self.study else []
-        intruders = [node_id for node_id in hanging.shown_ids() if node_id not in current]
-        anyone = (image.node.GetID() for image in self._found.images)
-        self._select(self._found.study_of([*wanted, *arrived, *intruders, *current, *anyone]))
+        shown = hanging.shown_ids()
+        order = [*wanted, *arrived, *(node_id for node_id in shown if node_id not in current)]
+        if not shown or self._found.study_of(shown):  # Else the views show, say, a CT, and no result belongs there.
+            order += [*current, *(image.node.GetID() for image in self._found.images)]
+        self._select(self._found.study_of(order))
 
     def _select(self, study: Study | None) -> None:
         same = study and self.study and study.images[0].node is self.study.images[0].node
@@ -118,8 +121,8 @@ class Panel:
         self.study = study
         self.studies.clear()
         self.studies.addItems([each.title for each in self._found.studies] or ["No study in the scene"])
-        self.studies.currentIndex = self._found.studies.index(study) if study else 0
-        self.hint.visible = study is None
+        self.studies.currentIndex = self._found.studies.index(study) if study else -1 if self._found.studies else 0
+        say(self.hint, "" if study else _ELSEWHERE if self._found.studies else _EMPTY)
         self.images.update(study, self._found)
         self.images_section.visible = bool(study or self._found.others)
         rehung = self._hang(study)
@@ -167,6 +170,7 @@ class Panel:
 
     def _choose(self, index: int) -> None:
         if self._found.studies:
+            self._hung = None
             self.refresh(self._found.studies[index].node_ids)
 
     def _bring_forward(self, image: Image) -> None:
@@ -180,6 +184,8 @@ class Panel:
 
     def _analyze(self) -> None:
         self.refresh()
+        if self.study is None and len(self._found.studies) == 1:
+            self._choose(0)
         self.activity.start(lambda: self.logic.analyze(self.study), lambda result: self.refresh())
 
     def _adopt_profile(self, path: str) -> None:

@@ -11,7 +11,7 @@ from ..wording import breakdown, percent, share, skip_lines
 from .charts import ProbabilityBars, VasCurve
 from .widgets import ALARM, CAUTION, SMALL, Holder, Widget, bullets, column, label, row, rule, table
 
-_BADGE = "background: #1964b9; color: white; border-radius: 6px;"
+_BADGE = "background: {}; color: white; border-radius: 6px;"
 
 
 class ResultView:
@@ -24,6 +24,7 @@ class ResultView:
     def show(self, result: Result | None) -> None:
         exam = result.exams[0] if result else None
         self._headline.show(*(_headline(exam) if exam else ()))
+        self.bars.muted = self.curve.muted = exam is not None and _unreliable(exam)
         self.bars.set_result(exam.birads if exam else None)
         self._vas.show(*(_vas(exam.vas) if exam and exam.vas else ()))
         self.curve.set_result(exam.vas if exam else None)
@@ -31,26 +32,34 @@ class ResultView:
         self.widget.visible = result is not None
 
 
+def _unreliable(exam: ExamResult) -> bool:
+    """Such a result loses its colour, so that the warning is all that stands out."""
+    return all(image.unfamiliar for image in exam.images)
+
+
 def _headline(exam: ExamResult) -> Iterator[Widget]:
     if exam.unfamiliar:
         wording = unfamiliar_wording(sum(image.unfamiliar for image in exam.images), len(exam.images))
         yield label(f"UNFAMILIAR: {wording}.", bold=True, scale=1.1, style=ALARM)
     if exam.birads:
-        yield _category(exam.birads)
+        yield _category(exam.birads, "#767676" if _unreliable(exam) else "#1964b9")
     if exam.review:
         yield label(f"Review this exam\n{bullets(exam.review)}", style=CAUTION)
 
 
-def _category(birads: BiradsResult) -> Widget:
-    badge = label(birads.category, bold=True, scale=3.2, wrap=False, style=_BADGE)
+def _category(birads: BiradsResult, colour: str) -> Widget:
+    badge = label(birads.category, bold=True, scale=3.6, wrap=False, style=_BADGE.format(colour))
     badge.alignment = qt.Qt.AlignCenter
     side = round(1.15 * badge.fontMetrics().height())
     badge.setFixedSize(side, side)
-    verdict = f"{'Dense' if birads.dense else 'Not dense'} · probability of dense {share(birads.probability_dense)}"
+    verdict = f"{'Dense' if birads.dense else 'Not dense'} (probability of dense: {share(birads.probability_dense)})"
     words = column(
-        label(f"BI-RADS {birads.category}: {WORDING[birads.category]}", bold=True, scale=1.25),
+        label(f"BI-RADS {birads.category}: {WORDING[birads.category]}", bold=True, scale=1.3),
         label(verdict, scale=1.1),
+        label(f"{percent(birads.level)} prediction set: {', '.join(birads.prediction_set)}", scale=1.1),
     )
+    words.layout().setSpacing(1)
+    words.layout().setContentsMargins(6, 0, 0, 0)
     return row(badge, words, stretch=1)
 
 
@@ -90,4 +99,5 @@ def _basis(result: Result) -> Iterator[str]:
     profile = f"site profile {model.profile}" if model.profile else "no site profile"
     yield f"Model {model.name} {model.version}, {profile}."
     yield from model.notes
-    yield from dict.fromkeys(note for image in exam.images for note in image.notes)
+    notes = dict.fromkeys(note for image in exam.images if not image.unfamiliar for note in image.notes)
+    yield from (f"Note: {note.rstrip('.')}." for note in notes)

@@ -75,20 +75,23 @@ def _box(kind: Any, widgets: Sequence[Widget], stretch: int | None) -> Widget:
     return made
 
 
-def table(header: Sequence[str], rows: Sequence[Sequence[Widget | str]], stretch: int = 0) -> Widget:
-    """A grid as tall as its rows: a table view would scroll inside the panel, which scrolls itself."""
+def table(header: Sequence[str], rows: Sequence[Sequence[Widget | str]], stretch: int | None = None) -> Widget:
+    """A grid as tall as its rows: a table view would scroll inside the panel, which scrolls itself.
+
+    The column ``stretch`` takes the spare width, or else all share it.
+    """
     made = qt.QWidget()
     grid = qt.QGridLayout(made)
-    grid.setContentsMargins(0, 0, 0, 0)
+    grid.setContentsMargins(0, 4, 0, 0)
     grid.setHorizontalSpacing(14)
     grid.setVerticalSpacing(2)
-    grid.setColumnStretch(stretch, 1)
     for across, title in enumerate(header):
+        grid.setColumnStretch(across, int(across == stretch) if stretch is not None else 1 + (across == 0))
         grid.addWidget(label(title, scale=SMALL, wrap=False), 0, across)
     grid.addWidget(rule(), 1, 0, 1, len(header))
     for down, cells in enumerate(rows, 2):
         for across, cell in enumerate(cells):
-            grid.addWidget(label(cell, wrap=across == stretch) if isinstance(cell, str) else cell, down, across)
+            grid.addWidget(label(cell, wrap=across == 0) if isinstance(cell, str) else cell, down, across)
     return made
 
 

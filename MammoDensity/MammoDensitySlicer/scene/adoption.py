@@ -1,5 +1,6 @@
 """Volumes that Slicer's own readers loaded. Their headers are copied to the node while the files are still there."""
 
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -7,7 +8,7 @@ import numpy as np
 import slicer
 from PIL import Image as Picture
 
-from MammoDensityLib.errors import UnusableImageError
+from MammoDensityLib.errors import MammoDensityError, UnusableImageError
 from MammoDensityLib.io.arrays import check_plane
 from MammoDensityLib.io.files import format_of
 from MammoDensityLib.io.mammogram import ImageInfo
@@ -15,7 +16,7 @@ from MammoDensityLib.io.read import read_display, read_info, read_mammogram
 from MammoDensityLib.preprocessing.preview import picture_of
 from MammoDensityLib.worker_protocol import Volume
 
-from .images import ROLE, Image, read_record, set_window, write_record
+from .images import RECORD, ROLE, Image, read_record, set_window, write_record
 from .loading import belongs_in_scene, is_mammogram_file, load_paths
 from .stored import Node
 
@@ -49,9 +50,21 @@ def adopt(node: Node) -> Image:
         raise UnusableImageError(info.exclusion)
     image = _as_its_reader_left_it(node, Volume(info, read_display(info.path), rescaled=True, used=not info.exclusion))
     write_record(node, image.volume)
-    if not node.IsA("vtkMRMLVectorVolumeNode"):
+    if image.volume.display:
         set_window(image)
     return image
+
+
+def keep_headers() -> None:
+    """Saving a scene turns its DICOM files into NRRD, and the user may save before ever opening the panel.
+
+    Since nobody asked for this, it touches only the volumes whose headers say that they are mammograms.
+    """
+    for node in candidate_nodes():
+        if not node.GetAttribute(RECORD) and 1 in node.GetImageData().GetDimensions():
+            with suppress(MammoDensityError):
+                if any(map(is_mammogram_file, _dicom_files(node))):
+                    adopt(node)
 
 
 def unstack(node: Node, present: list[Image]) -> list[Image]:

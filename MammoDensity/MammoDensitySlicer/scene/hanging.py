@@ -70,7 +70,9 @@ def _places(images: Sequence[Image], first: Image | None) -> dict[tuple[str, int
         info, brightness = image.volume.info, image.glimpse()[1]
         wall_is_right = bool(brightness.any()) and chest_wall_is_right(brightness)
         side = info.laterality or ("R" if wall_is_right else "L")
-        rows = (0, 1) if not info.view or "CC" in info.view else (1, 0)
+        # Archives strip the view. In an oblique one, tissue runs on into the axilla at the top of the image.
+        oblique = "CC" not in info.view if info.view else np.mean(brightness[2] > 0.2) > 0.1
+        rows = (1, 0) if oblique else (0, 1)
         free = [(side, row) for row in rows if (side, row) not in placed]
         if free:
             placed[free[0]] = image, wall_is_right

@@ -12,9 +12,8 @@ from .images import ROLE, Image
 from .stored import Node
 
 _LAYER = "layer"
-_LEAST_SHOWN = 0.3
-_OUTLINE_COLOURS = "vtkMRMLColorTableNodeLabels"
-_CYAN = 3
+_LEAST_SHOWN = 0.5
+_SKY_BLUE = 4  # In Slicer's table of label colours.
 
 
 def show_layers(previews: Mapping[str, tuple[Image, Preview]]) -> None:
@@ -41,15 +40,15 @@ def _evidence(image: Image, evidence: np.ndarray) -> Node:
     display = node.GetDisplayNode()
     display.SetAndObserveColorNodeID("vtkMRMLColorTableNodeIron")
     display.AutoWindowLevelOff()
-    display.SetWindowLevelMinMax(0, 1)
+    display.SetWindowLevelMinMax(0, 1.6)  # The red and orange part of the colours.
     display.SetThreshold(_LEAST_SHOWN, 1)
     display.ApplyThresholdOn()
     return node
 
 
 def _outline(image: Image, breast: np.ndarray) -> Node:
-    node = _cover(image, breast * np.uint8(_CYAN), "breast outline", "vtkMRMLLabelMapVolumeNode")
-    node.GetDisplayNode().SetAndObserveColorNodeID(_OUTLINE_COLOURS)
+    node = _cover(image, breast * np.uint8(_SKY_BLUE), "breast outline", "vtkMRMLLabelMapVolumeNode")
+    node.GetDisplayNode().SetAndObserveColorNodeID("vtkMRMLColorTableNodeLabels")
     node.GetDisplayNode().SetSliceIntersectionThickness(1)
     return node
 

@@ -77,8 +77,8 @@ def load_image(info: ImageInfo) -> Image:
     else:
         voxels = read_mammogram(info).pixels
     rows_mm, columns_mm = info.spacing_mm or (1, 1)
-    name = slicer.mrmlScene.GenerateUniqueName(image_name(info))
-    node = slicer.util.addVolumeFromArray(voxels[None], np.diag([-columns_mm, -rows_mm, 1.0, 1.0]), name)
+    to_ras = np.diag([-columns_mm, -rows_mm, 1.0, 1.0])
+    node = slicer.util.addVolumeFromArray(voxels[None], to_ras, image_name(info))
     if info.sop_instance_uid:
         node.SetAttribute("DICOM.instanceUIDs", info.sop_instance_uid)
     write_record(node, volume)

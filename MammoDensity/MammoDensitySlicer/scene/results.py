@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any
 
 import slicer
+import vtk
 
 from MammoDensityLib.categories import CATEGORIES, RESEARCH_ONLY, VAS_SOURCE_WORDING, calibration_wording
 from MammoDensityLib.results import BreastResult, ExamResult, ImageResult, Preview, Result
@@ -95,13 +96,13 @@ def _fill(table: Node, exam: ExamResult) -> None:
     rows = [{"Part": name, **dict(_cells(part))} for name, part in (("Exam", exam), *breakdown(exam))]
     rows[0] |= {"Review": "; ".join(exam.review), "Notice": RESEARCH_ONLY}
     for heading in rows[0]:
-        column = table.AddColumn()
+        column = vtk.vtkStringArray()
         column.SetName(heading)
         for row in rows:
             column.InsertNextValue(" ".join(row.get(heading, "").split()))  # Saved tables break at tabs and lines.
+        table.AddColumn(column)
     table.SetUseColumnTitleAsColumnHeader(True)
     table.SetLocked(True)
-    table.Modified()
 
 
 def _cells(part: ExamResult | BreastResult | ImageResult) -> Iterator[tuple[str, str]]:

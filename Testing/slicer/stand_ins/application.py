@@ -11,7 +11,9 @@ import slicer
 from PySide6 import QtCore
 from vtk.util.numpy_support import vtk_to_numpy
 
+from . import desktop
 from . import strict_qt as qt
+from .user import User
 
 VIEW_SIZE = (480, 400)
 
@@ -63,12 +65,12 @@ class LayoutManager:
         return self._widgets.get(name)
 
 
-class Application:
+class Application(User):
     def __init__(self, home):
         self.temporaryPath = str(home / "temporary")
-        self.widget = None
+        self.widget, self.qt, self.slicer = None, qt, slicer
         self._layout_manager, self._at_startup = None, []
-        scene = slicer.mrmlScene = slicer.vtkMRMLScene()
+        scene = self.scene = slicer.mrmlScene = slicer.vtkMRMLScene()
         slicer.vtkMRMLSliceNode.AddDefaultSliceOrientationPresets(scene)
         self._files, cache = slicer.vtkDataIOManager(), slicer.vtkCacheManager()
         cache.SetRemoteCacheDirectory(str(home / "cache"))
@@ -93,6 +95,17 @@ class Application:
         for slot in self._at_startup:
             slot()
 
+    def open_panel(self):
+        """In a window as wide as Slicer's module panel."""
+        window = qt.QWidget()
+        qt.QVBoxLayout(window)
+        window.setFixedWidth(500)
+        self.widget = sys.modules["MammoDensity"].MammoDensityWidget(window)
+        self.widget.setup()
+        self.widget.enter()
+        window.show()
+        return self.widget
+
     def layoutManager(self):
         return self._layout_manager
 
@@ -116,9 +129,7 @@ class Application:
 
 
 def start(home, module_folder):
-    """Load and open the module in ``module_folder`` as Slicer does, with the user's settings under ``home``."""
-    from . import desktop
-
+    """Load the module in ``module_folder`` as Slicer does, with the user's settings under ``home``."""
     QtCore.QCoreApplication.setOrganizationName("Test")
     QtCore.QSettings.setDefaultFormat(QtCore.QSettings.Format.IniFormat)
     QtCore.QSettings.setPath(QtCore.QSettings.Format.IniFormat, QtCore.QSettings.Scope.UserScope, str(home))

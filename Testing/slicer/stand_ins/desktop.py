@@ -92,22 +92,8 @@ def pip_check(requirement):
         return False
 
 
-def pip_ensure(requirements, constraints=None, prompt_install=True, prompt_restart=True, requester=None):
+def pip_ensure(requirements, prompt_install=True, prompt_restart=True, requester=None, skip_in_testing=True):
     assert all(map(pip_check, requirements)), "a test must not install anything"
-
-
-def open_panel():
-    """A new instance of the module's widget, entered, in a window as wide as Slicer's module panel."""
-    import MammoDensity
-
-    window = qt.QWidget()
-    qt.QVBoxLayout(window)
-    window.setFixedWidth(500)
-    widget = slicer.app.widget = MammoDensity.MammoDensityWidget(window)
-    widget.setup()
-    widget.enter()
-    window.show()
-    return widget
 
 
 def install():

@@ -1,0 +1,70 @@
+import importlib.util
+from pathlib import Path
+
+import pytest
+
+from MammoDensityLib.phantom import write_exam
+from Testing.conftest import missing
+
+MODULE = Path(__file__).parents[2] / "MammoDensity"
+
+
+@pytest.fixture(scope="session")
+def session_app(tmp_path_factory):
+    """Started on first use, so that collecting the tests loads neither VTK nor Qt."""
+    if not all(map(importlib.util.find_spec, ("slicer_core", "PySide6"))):
+        missing("slicer-core and PySide6 are needed")
+    from Testing.slicer.stand_ins import application
+
+    app = application.start(tmp_path_factory.mktemp("slicer"), MODULE)
+    app.open_panel()
+    yield app
+    app.widget.cleanup()
+
+
+@pytest.fixture
+def app(session_app, tmp_path, monkeypatch):
+    """Slicer with an empty scene and default settings. The worker stays warm from test to test."""
+    from MammoDensitySlicer import preferences
+    from MammoDensitySlicer.site_labels import SiteLabels
+
+    from MammoDensityLib.worker_protocol import Settings
+
+    app, logic = session_app, session_app.widget.logic
+    monkeypatch.setattr(preferences, "site_folder", lambda: tmp_path / "site")
+    logic.labels = SiteLabels(tmp_path / "site")
+    logic.configure(remember=True, **vars(Settings()))
+    app.scene.Clear()
+    app.widget.enter()
+    yield app
+    if logic.worker.job:
+        logic.cancel()
+    app.processEvents()
+    errors = app.qt.callback_errors.copy()
+    app.qt.callback_errors.clear()
+    assert errors == []
+
+
+@pytest.fixture
+def panel(app):
+    return app.widget.panel
+
+
+@pytest.fixture
+def logic(app):
+    return app.widget.logic
+
+
+@pytest.fixture(scope="session")
+def phantom(tmp_path_factory):
+    """The folder of a small four-view exam."""
+    folder = tmp_path_factory.mktemp("phantom")
+    write_exam(folder, rows=400)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def other_phantom(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("other-phantom")
+    write_exam(folder, 5, seed=1, rows=400)
+    return folder

@@ -1,0 +1,23 @@
+# What an extension's CMake files need of a Slicer build: the macro takes Slicer's arguments and installs where it does.
+set(Slicer_USE_FILE "${CMAKE_CURRENT_LIST_FILE}")
+set(Slicer_EXTENSION_GENERATE_CONFIG "${CMAKE_CURRENT_LIST_FILE}")
+set(Slicer_EXTENSION_CPACK "${CMAKE_CURRENT_LIST_FILE}")
+
+function(slicerMacroBuildScriptedModule)
+  cmake_parse_arguments(MY "WITH_GENERIC_TESTS;WITH_SUBDIR" "NAME" "SCRIPTS;RESOURCES" ${ARGN})
+  if(MY_UNPARSED_ARGUMENTS OR NOT MY_NAME OR NOT MY_SCRIPTS)
+    message(FATAL_ERROR "Slicer's macro refuses these arguments: ${ARGN}")
+  endif()
+  set(destination qt-scripted-modules)
+  if(MY_WITH_SUBDIR)
+    get_filename_component(subdirectory "${CMAKE_CURRENT_SOURCE_DIR}" NAME)
+    string(APPEND destination "/${subdirectory}")
+  endif()
+  foreach(file IN LISTS MY_SCRIPTS MY_RESOURCES)
+    get_filename_component(folder "${file}" DIRECTORY)
+    install(FILES "${file}" DESTINATION "${destination}/${folder}")
+  endforeach()
+endfunction()
+
+function(slicer_add_python_unittest)
+endfunction()

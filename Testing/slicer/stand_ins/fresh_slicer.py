@@ -1,0 +1,33 @@
+"""Starts Slicer with only the module folder given on its path and only the packages that it ships.
+
+python -m Testing.slicer.stand_ins.fresh_slicer HOME MODULE_FOLDER
+"""
+
+import os
+import sys
+from pathlib import Path
+
+from . import application
+
+NOT_SHIPPED = ("imagecodecs", "matplotlib", "openpyxl", "pandas", "sklearn", "dask")
+INSTALLED_LATER = ("torch", "safetensors", "huggingface_hub", "jinja2", "tqdm")
+
+
+def main(home, module_folder):
+    os.chdir(home)
+    sys.path[:] = [entry for entry in sys.path if not Path(entry, "MammoDensityLib").exists()]
+    sys.meta_path[:] = [finder for finder in sys.meta_path if "editable" not in repr(finder).lower()]
+    sys.modules.update(dict.fromkeys(NOT_SHIPPED + INSTALLED_LATER))
+    (home / "sitecustomize.py").write_text(f"import sys; sys.modules.update(dict.fromkeys({NOT_SHIPPED}))")
+    os.environ["PYTHONPATH"] = str(home)  # For the worker.
+
+    app = application.start(home, module_folder)
+    app.open_panel()
+    sys.modules["MammoDensity"].MammoDensityTest().runTest()
+    app.widget.cleanup()
+    assert not app.qt.callback_errors
+    print(sys.modules["MammoDensityLib"].__file__)
+
+
+if __name__ == "__main__":
+    main(*map(Path, sys.argv[1:]))

@@ -1,0 +1,95 @@
+"""What a user does to Slicer, and sees in it."""
+
+import pydicom
+import slicer
+import vtk
+from PySide6 import QtWidgets
+
+
+class User:
+    """The half of the application that tests drive. Slicer's readers here are the real ones."""
+
+    def add_data(self, path, single_file=True):
+        """File > Add Data, which leaves a storage node and reads DICOM with GDCM."""
+        node = self.volumes.AddArchetypeVolume(str(path), path.name.partition(".")[0], 4 if single_file else 0)
+        assert node is not None
+        return node
+
+    def browse_with_scalar_plugin(self, path, approach):
+        """What Slicer's own DICOM plugin does with the reader GDCM or DCMTK: it leaves only an instance UID."""
+        reader = slicer.vtkITKArchetypeImageSeriesScalarReader()
+        reader.SetArchetype(str(path))
+        reader.AddFileName(str(path))
+        reader.SetSingleFile(0)
+        reader.SetOutputScalarTypeToNative()
+        reader.SetDesiredCoordinateOrientationToNative()
+        reader.SetUseNativeOriginOn()
+        getattr(reader, f"SetDICOMImageIOApproachTo{approach}")()
+        reader.Update()
+        assert reader.GetErrorCode() == 0
+        image = vtk.vtkImageData()
+        image.ShallowCopy(reader.GetOutput())
+        image.SetSpacing(1, 1, 1)
+        image.SetOrigin(0, 0, 0)
+        node = self.scene.AddNewNodeByClass("vtkMRMLScalarVolumeNode", path.stem)
+        node.SetAndObserveImageData(image)
+        node.SetRASToIJKMatrix(reader.GetRasToIjkMatrix())
+        node.CreateDefaultDisplayNodes()
+        uid = pydicom.dcmread(path, stop_before_pixels=True).SOPInstanceUID
+        slicer.dicomDatabase.files[uid] = str(path)
+        node.SetAttribute("DICOM.instanceUIDs", uid)
+        return node
+
+    def browse_with_our_plugin(self, files):
+        plugin = slicer.modules.dicomPlugins["MammoDensityPlugin"]()
+        return [plugin.load(loadable) for loadable in plugin.examineForImport([[str(file) for file in files]])]
+
+    def save_scene(self, path):
+        for node in slicer.util.getNodesByClass("vtkMRMLVolumeNode"):
+            node.AddDefaultStorageNode()
+            node.GetStorageNode().SetUseCompression(False)  # Only for speed.
+        assert self.scene.WriteToMRB(str(path))
+
+    def open_scene(self, path, clear=True):
+        """As on another machine, whose DICOM database knows none of the files."""
+        slicer.dicomDatabase.files.clear()
+        assert self.scene.ReadFromMRB(str(path), clear)
+        self.settle()
+
+    def click(self, button):
+        """Click, and wait for the job that it starts."""
+        assert button.enabled
+        assert button.isVisibleTo(button.window())
+        button.click()
+        self.run_until(lambda: self.widget.logic.worker.job is None)
+        self.processEvents()
+
+    def pick(self, combo, text):
+        index = combo.findText(text)
+        assert index >= 0
+        combo.currentIndex = index
+        combo._native.activated.emit(index)
+        self.processEvents()
+
+    def type(self, field, text):
+        field.edit.text = str(text)
+        field.edit._native.editingFinished.emit()
+
+    def labels(self, widget=None):
+        """The labels on screen, from the top down."""
+        self.processEvents()
+        window = self.widget.parent._native
+        found = (widget._native if widget else window).findChildren(QtWidgets.QLabel)
+        shown = [label for label in found if label.isVisible()]
+        return sorted(shown, key=lambda label: label.mapTo(window, label.rect().topLeft()).toTuple()[::-1])
+
+    def text(self, widget=None):
+        return "\n".join(label.text() for label in self.labels(widget))
+
+    def views(self):
+        """The slice views by place, such as R0 for the upper one of the right breast."""
+        return {place: self.layoutManager().sliceWidget(f"MammoDensity{place}") for place in ("R0", "L0", "R1", "L1")}
+
+    def hung(self):
+        ids = {place: view.mrmlSliceCompositeNode().GetBackgroundVolumeID() for place, view in self.views().items()}
+        return {place: self.scene.GetNodeByID(node_id).GetName() for place, node_id in ids.items() if node_id}

@@ -1,0 +1,80 @@
+import numpy as np
+import pytest
+
+from MammoDensityLib.io.manifest import read_manifest
+from MammoDensityLib.io.read import read_mammogram
+from MammoDensityLib.phantom import write_exam
+from Testing.io.dicom_factory import stored, write_dicom
+
+
+@pytest.fixture
+def section(app, panel):
+    section = panel.calibration
+    section.widget.collapsed = False
+    yield section
+    app.type(section.table, "")
+    section.widget.collapsed = True
+
+
+def test_recorded_categories_become_a_profile_that_is_used_from_then_on(app, panel, logic, section, tmp_path):
+    from MammoDensitySlicer.logic import MammoDensityLogic
+
+    for seed, (dense, category) in enumerate([(5, "a"), (20, "b"), (45, "c"), (75, "d")]):
+        app.scene.Clear()
+        panel.load(write_exam(tmp_path / str(seed), dense, seed=seed, rows=256)[:1])
+        app.click(section.categories[category])
+    assert "Recorded: 4 exams (1 a, 1 b, 1 c, 1 d)" in app.text()
+    assert "SYNTHETIC" not in logic.labels.table.read_text(encoding="utf-8-sig").replace(str(tmp_path), "")
+
+    section.name.text = "Our <b>clinic</b>"
+    app.click(section.fit_button)
+    for expected in ("Before", "After", "Linear kappa", "4 patients"):
+        assert expected in app.text(section.widget)
+    assert logic.settings.profile is None
+    app.click(section.use_button)
+    assert MammoDensityLogic().settings.profile == panel.advanced.profile.path != ""
+
+    app.click(panel.analyze_button)
+    assert "site profile Our <b>clinic</b>" in app.text(panel.result.widget)
+    assert logic.result().exams[0].birads.calibrated_on is None, "four patients are too few for 90%"
+
+
+def test_a_category_can_be_changed_and_withdrawn(app, panel, logic, section, phantom, other_phantom):
+    def ticked():
+        return [name for name, button in section.categories.items() if button.checked]
+
+    panel.load([phantom])
+    first = panel.study
+    for category in "bc":
+        app.click(section.categories[category])
+    assert (ticked(), logic.labels.counts()) == (["c"], {"c": 1})
+    panel.load([other_phantom])
+    assert ticked() == []
+    app.pick(panel.studies, first.title)
+    assert ticked() == ["c"]
+    app.click(section.categories["c"])
+    assert (ticked(), logic.labels.counts()) == ([], {})
+    assert all(path.exists() for path in phantom.iterdir())
+
+
+def test_an_image_with_no_file_is_copied_beside_the_labels(app, logic):
+    app.slicer.util.addVolumeFromArray(stored()[None])
+    logic.record_category("b")
+    [row] = read_manifest(logic.labels.table).images
+    assert row.labels.density == 1
+    np.testing.assert_allclose(read_mammogram(row.path).pixels, stored() / 4095, atol=0.003)
+    logic.record_category(None)
+    assert [path for path in logic.labels.table.parent.rglob("*") if path.is_file()] == []
+
+
+def test_a_table_that_cannot_be_fitted_says_why(app, section, tmp_path):
+    app.click(section.fit_button)
+    assert "No category is recorded yet" in section.activity.error.text
+    for patient in "AB":
+        write_dicom(tmp_path / f"{patient}.dcm", PatientID=patient)
+    (tmp_path / "labels.csv").write_text("Path;Density\nA.dcm;B\nB.dcm;B\n")
+    app.qt.QFileDialog.answers.append(tmp_path / "labels.csv")
+    app.click(section.table.browse_button)
+    app.click(section.fit_button)
+    assert "All 2 labelled exams have the category b (rows 2, 3)" in section.activity.error.text
+    assert not section.use_button.visible

@@ -1,0 +1,70 @@
+import csv
+import json
+import shutil
+
+import pydicom
+import pytest
+
+from MammoDensityLib import MammoDensityError, Result
+
+
+def export(app, kind, path):
+    app.qt.QFileDialog.answers.append(path)
+    app.click(app.widget.panel.export.buttons[kind])
+    return app.text(app.widget.panel.export.widget)
+
+
+def test_each_export_holds_the_result_on_screen(app, panel, logic, phantom, tmp_path):
+    panel.load([phantom])
+    app.click(panel.analyze_button)
+    result = logic.result()
+    logic.configure(level=0.5)
+    for kind in ("json", "csv", "html"):
+        assert f"Exported to {tmp_path / 'out'}.{kind}" in export(app, kind, tmp_path / "out")
+    export(app, "sr", tmp_path / "reports")
+
+    assert Result.from_dict(json.loads((tmp_path / "out.json").read_bytes())) == result
+    [row] = csv.DictReader((tmp_path / "out.csv").read_text(encoding="utf-8-sig").splitlines())
+    assert (row["category"], row["set_level"]) == (result.exams[0].birads.category, "0.9")
+    assert (tmp_path / "out.html").read_text(encoding="utf-8").count("data:image/") >= 4
+    [report] = map(pydicom.dcmread, (tmp_path / "reports").iterdir())
+    assert (report.Modality, report.StudyInstanceUID) == ("SR", result.exams[0].id)
+
+
+def test_an_export_that_cannot_be_made_says_why(app, panel, logic, phantom, tmp_path):
+    folder = shutil.copytree(phantom, tmp_path / "exam")
+    panel.load([folder])
+    with pytest.raises(MammoDensityError, match="no result to export"):
+        logic.export("json", tmp_path / "out.json")
+    app.click(panel.analyze_button)
+    image = next(folder.iterdir())
+    assert "must end in .csv" in export(app, "csv", image)
+    assert "Cannot write" in export(app, "csv", image / "out.csv")
+    shutil.rmtree(folder)
+    assert "No structured report" in export(app, "sr", tmp_path)
+
+
+def test_a_folder_is_run_without_touching_the_scene(app, panel, logic, phantom, other_phantom, tmp_path):
+    archive = tmp_path / "archive"
+    for name, source in enumerate((phantom, other_phantom)):
+        shutil.copytree(source, archive / str(name))
+    section = panel.folder
+    section.widget.collapsed = False
+    app.click(section.run_button)
+    assert "Choose a folder of images" in app.text()
+
+    app.qt.QFileDialog.answers.append(archive)
+    app.click(section.images.browse_button)
+    app.type(section.out, archive / "results")
+    section.reports.checked = True
+    tables = []
+    for _ in range(2):
+        app.click(section.run_button)
+        assert "Finished" in section.activity.status.text, section.activity.error.text
+        tables.append((archive / "results" / "density.csv").read_text(encoding="utf-8-sig"))
+    section.widget.collapsed = True
+    assert [row["patient_id"] for row in csv.DictReader(tables[0].splitlines())] == ["SYNTHETIC-0", "SYNTHETIC-1"]
+    assert tables[0] == tables[1]
+    assert json.loads((archive / "results" / "density.json").read_bytes())["skipped"] == []
+    assert len(list((archive / "results" / "structured-reports").glob("*.dcm"))) == 2
+    assert logic.studies() == ()

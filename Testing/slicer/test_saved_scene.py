@@ -1,0 +1,86 @@
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+from MammoDensityLib import MammoDensityError
+from Testing.io.dicom_factory import write_dicom
+
+VERSION_1 = Path(__file__).with_name("scene-version-1.mrb")
+
+
+def table_of(app):
+    [node] = app.slicer.util.getNodesByClass("vtkMRMLTableNode")
+    columns = range(node.GetNumberOfColumns())
+    return [
+        {node.GetColumnName(column): node.GetCellText(row, column) for column in columns}
+        for row in range(node.GetNumberOfRows())
+    ]
+
+
+def test_the_result_is_a_table_and_survives_without_the_source_files(app, panel, logic, phantom, tmp_path):
+    folder = shutil.copytree(phantom, tmp_path / "exam")
+    panel.load([folder])
+    for _ in range(2):
+        app.click(panel.analyze_button)
+    result, table, shown = logic.result(), table_of(app), app.text(panel.result.widget)
+    pictures = [view.picture().tolist() for view in app.views().values()]
+    birads = result.exams[0].birads
+    assert [row["Part"] for row in table] == ["Exam", "Right breast", "R CC", "R MLO", "Left breast", "L CC", "L MLO"]
+    assert (table[0]["BI-RADS"], float(table[0]["P(c)"])) == (birads.category, round(birads.probabilities["c"], 3))
+    assert "no VAS reader has validated it" in table[0]["VAS source"]
+    assert table[0]["Notice"].startswith("Research use only")
+
+    app.save_scene(tmp_path / "scene.mrb")
+    shutil.rmtree(folder)
+    app.open_scene(tmp_path / "scene.mrb")
+    assert (logic.result(), table_of(app), app.text(panel.result.widget)) == (result, table, shown)
+    assert [view.picture().tolist() for view in app.views().values()] == pictures
+    assert logic.analyze().wait() == result
+
+
+def test_results_stay_with_their_patients_when_scenes_are_merged(app, logic, phantom, other_phantom, tmp_path):
+    logic.load(phantom)
+    logic.analyze().wait()
+    app.save_scene(tmp_path / "scene.mrb")
+    app.scene.Clear()
+    logic.load(other_phantom)
+    app.open_scene(tmp_path / "scene.mrb", clear=False)
+    results = {study.patient_id: logic.result(study) for study in logic.studies()}
+    assert results["SYNTHETIC-1"] is None
+    assert results["SYNTHETIC-0"].exams[0].patient_id == "SYNTHETIC-0"
+
+
+def test_awkward_characters_survive_the_scenes_xml(app, logic, tmp_path):
+    patient = "Zoë;a:b%3A<i>&amp;'\"1"
+    logic.load(write_dicom(tmp_path / "image.dcm", SpecificCharacterSet="ISO_IR 192", PatientID=patient))
+    app.save_scene(tmp_path / "scene.mrb")
+    app.open_scene(tmp_path / "scene.mrb")
+    assert logic.studies()[0].patient_id == patient
+
+
+def test_a_scene_of_format_version_1_opens(app, panel, logic, tmp_path):
+    app.open_scene(VERSION_1)
+    [study] = logic.studies()
+    assert [image.volume.display.window.width for image in study.images] == [4096]
+    assert f"BI-RADS {logic.result().exams[0].birads.category}:" in app.text()
+    assert "SYNTHETIC" in logic.export("html", tmp_path / "report.html").wait().read_text(encoding="utf-8")
+
+
+def with_version_2(node, attribute):
+    node.SetAttribute(attribute, json.dumps({**json.loads(node.GetAttribute(attribute)), "format_version": 2}))
+
+
+def test_what_a_later_release_stored_is_refused_by_name(app, panel, logic):
+    app.open_scene(VERSION_1)
+    with_version_2(app.scene.GetFirstNodeByClass("vtkMRMLTableNode"), "MammoDensity.Analysis")
+    with pytest.raises(MammoDensityError, match="The result in the scene has format version 2"):
+        logic.result()
+    panel.refresh()
+    assert "Upgrade MammoDensity" in app.text()
+    assert "BI-RADS" not in app.text()
+    with_version_2(panel.study.images[0].node, "MammoDensity.Image")
+    app.settle()
+    assert logic.studies() == ()
+    assert "has format version 2" in app.text(panel.images.widget)
