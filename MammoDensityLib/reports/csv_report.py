@@ -124,7 +124,7 @@ def _shared(exam: ExamResult, images: Sequence[ImageResult], headings: Mapping[s
 def _birads(birads: BiradsResult | None) -> Row:
     if birads is None:
         return {}
-    values = (
+    values: tuple[Cell, ...] = (
         birads.category,
         birads.dense,
         *(birads.probabilities[category] for category in CATEGORIES),

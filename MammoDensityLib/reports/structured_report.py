@@ -105,7 +105,8 @@ def _evidence(sources: Sources) -> list[Dataset]:
     datasets = []
     for reference in (stand_in, *sources.references):
         dataset = Dataset()
-        dataset.update(sources.study)
+        for keyword, value in sources.study.items():
+            setattr(dataset, keyword, value)
         dataset.SOPClassUID = reference.sop_class_uid
         dataset.SOPInstanceUID = reference.sop_instance_uid
         dataset.SeriesInstanceUID = reference.series_instance_uid
