@@ -1,12 +1,13 @@
 """The reasons that a person should look at an exam."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import PurePath
 
 from .adaptation.profile import SiteProfile
 from .categories import CATEGORIES, FIRST_DENSE
 from .models.bundle import Bundle
+from .models.selection import HEAD_WORDING
 from .outputs import ImageOutputs
 from .results import BreastResult, ExamResult, ImageResult
 
@@ -25,6 +26,14 @@ def unfamiliar_reasons(images: Sequence[ImageOutputs]) -> Iterator[str]:
     for image in images:
         if image.doubts:
             yield f"Unfamiliar image {_name(image)}: {', and '.join(image.doubts)}; {outcome}"
+
+
+def unvouched_reasons(images_by_head: Mapping[str, Sequence[ImageOutputs]]) -> Iterator[str]:
+    """For an exam that is familiar to the site profile alone."""
+    for head, images in images_by_head.items():
+        if all(image.doubts for image in images):
+            name = HEAD_WORDING[head]
+            yield f"Do not rely on the {name}: the images are new to the model, and the profile had no {name} labels"
 
 
 def result_reasons(exam: ExamResult) -> Iterator[str]:

@@ -12,7 +12,7 @@ from .errors import MammoDensityError
 from .models.bundle import Bundle
 from .outputs import ExamOutputs, ImageOutputs, image_weights
 from .results import BiradsResult, BreastResult, ExamResult, ImageResult, VasResult
-from .review import image_reasons, result_reasons, unfamiliar_reasons, unseen_reasons
+from .review import image_reasons, result_reasons, unfamiliar_reasons, unseen_reasons, unvouched_reasons
 from .uncertainty.conformal import Calibration, check_level, patients_needed
 from .uncertainty.readouts import read_out, readouts_of
 from .uncertainty.sets import prediction_sets
@@ -43,15 +43,22 @@ class Scorer:
         estimates = read_out(logits, self.bundles["vas"].heads["vas"], self.readout)
         return self.profile.vas.correct(estimates) if self.profile and self.profile.vas else estimates
 
+    def recognise(self, exam: ExamOutputs) -> ExamOutputs:
+        """The exam without the doubts that the site profile answers."""
+        return self.profile.look.recognise(exam) if self.profile and self.profile.look else exam
+
     def score(self, exam: ExamOutputs) -> ExamResult:
-        images, weights = exam.images, image_weights(exam.images)
+        images = self.recognise(exam).images
+        weights = image_weights(images)
         counted = [image for image, weight in zip(images, weights, strict=True) if weight]
         sides = {side: weights * [image.info.laterality == side for image in images] for side in "RL"}
         sides = {side: shares / shares.sum() for side, shares in sides.items() if shares.any()}
         mixtures = np.array([weights, *sides.values()])
         blind = all(image.doubts for image in images)
-        birads = self._birads(images, mixtures, blind) if "birads" in self.bundles else None
-        vas, fell_back = self._vas(images, mixtures, blind) if "vas" in self.bundles else (None, [False] * len(images))
+        # A profile vouches for its site's images only in the heads that it has labels for.
+        seen = {head: images if getattr(self.profile, head, None) else exam.images for head in self.bundles}
+        birads = self._birads(seen["birads"], mixtures) if "birads" in seen else None
+        vas, fell_back = self._vas(seen["vas"], mixtures) if "vas" in seen else (None, [False] * len(images))
 
         def row(index: int) -> tuple[BiradsResult | None, VasResult | None]:
             """The rows are the exam, its breasts, and its images."""
@@ -72,14 +79,15 @@ class Scorer:
         )
         review = (
             *unfamiliar_reasons(images),
-            *([] if blind else result_reasons(result)),
+            *([] if blind else [*unvouched_reasons(seen), *result_reasons(result)]),
             *image_reasons(counted),
             *unseen_reasons(counted, self.bundles.values(), self.profile),
             *self._level_reasons(),
         )
         return replace(result, review=tuple(dict.fromkeys(review)))
 
-    def _birads(self, images: Sequence[ImageOutputs], mixtures: np.ndarray, blind: bool) -> list[BiradsResult]:
+    def _birads(self, images: Sequence[ImageOutputs], mixtures: np.ndarray) -> list[BiradsResult]:
+        blind = all(image.doubts for image in images)
         own = self.probabilities(images)
         probabilities = np.vstack([mixtures @ own, own])
         members = prediction_sets(probabilities, self.level, None)
@@ -96,9 +104,8 @@ class Scorer:
             for index, row in enumerate(probabilities)
         ]
 
-    def _vas(
-        self, images: Sequence[ImageOutputs], mixtures: np.ndarray, blind: bool
-    ) -> tuple[list[VasResult], list[bool]]:
+    def _vas(self, images: Sequence[ImageOutputs], mixtures: np.ndarray) -> tuple[list[VasResult], list[bool]]:
+        blind = all(image.doubts for image in images)
         own = self.vas_estimates(images)
         estimates = mix(own, np.vstack([mixtures, np.eye(len(images))]))
         limits = intervals(estimates, self.level, None)

@@ -13,6 +13,7 @@ from ..outputs import ExamOutputs
 from ..uncertainty.conformal import patients_needed
 from .figures import HeadFit
 from .sample import Sample
+from .site import Site
 
 _REGIONS = {"birads": "prediction sets", "vas": "intervals"}
 _LOSSES = {"birads": "log_loss", "vas": "rmse"}
@@ -24,11 +25,17 @@ def patients_in_training(exams: Sequence[ExamOutputs], bundle: Bundle) -> int:
     return len({exam.patient_id for exam in exams if any(image.pixel_hash in seen for image in exam.images)})
 
 
-def about_images(exams: Sequence[ExamOutputs], bundles: Sequence[Bundle]) -> Iterator[str]:
+def about_images(site: Site, bundles: Sequence[Bundle]) -> Iterator[str]:
+    exams = site.exams
     if trained_on := max(patients_in_training(exams, bundle) for bundle in bundles):
         yield (
             f"The model was trained on images of {trained_on} of these patients. It does better on them than on new "
             "ones, so the figures are too good and the sets and intervals may be too narrow. Use other patients."
+        )
+    if site.recognised:
+        yield (
+            f"{site.recognised} of your images are unlike the model's training images, but like your others. Under "
+            "this profile such images are no longer flagged as unfamiliar. Check that they are mammograms."
         )
     doubted = [[bool(image.doubts) for image in exam.images] for exam in exams]
     if left_out := sum(sum(doubts) for doubts in doubted if not all(doubts)):
@@ -36,7 +43,7 @@ def about_images(exams: Sequence[ExamOutputs], bundles: Sequence[Bundle]) -> Ite
     if wholly := sum(map(all, doubted)):
         yield (
             f"In {wholly} of {len(exams)} exams every image is unfamiliar to the model. They were fitted on, and such "
-            "exams stay flagged under the profile. Check that they are mammograms."
+            "exams stay flagged and uncalibrated under the profile. Check that they are mammograms, and label more."
         )
     owners = defaultdict(set)
     for exam in exams:

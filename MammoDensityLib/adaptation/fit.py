@@ -7,10 +7,9 @@ from typing import Protocol
 import numpy as np
 
 from ..errors import MammoDensityError
-from ..io.mammogram import Exam
 from ..models.bundle import Bundle
 from ..models.selection import HEAD_WORDING
-from ..outputs import ExamOutputs, ImageOutputs
+from ..outputs import ExamOutputs
 from ..results import Skipped
 from ..uncertainty.conformal import check_level
 from ..uncertainty.readouts import read_out, readouts_of
@@ -18,10 +17,11 @@ from . import cautions
 from .axis import density_scores
 from .birads import adapt_birads, assess_birads, candidates_of
 from .figures import HeadFit, calibration_of
-from .labelled import LEAST_PATIENTS, fittable_heads
+from .labelled import LEAST_PATIENTS
 from .methods import DEFAULT_RIDGE, check_method
 from .profile import BiradsAdaptation, SiteProfile, VasAdaptation
-from .sample import counted_images, exam_label, sample_of
+from .sample import counted_images, sample_of
+from .site import Site, gather
 from .vas import adapt_vas, assess_vas
 
 
@@ -71,15 +71,9 @@ def fit_profile(
     check_method(method, ridge)
     if not name.strip():
         raise MammoDensityError("A site profile needs a name, which every result will show.")
-    outputs = list(outputs)
-    skipped = (*skipped, *(item for exam in outputs for item in exam.skipped))
-    usable, doubted = _split_by_familiarity([exam for exam in outputs if exam.images])
-    skipped += tuple(Skipped(image.info.path, _unfamiliar(image)) for exam in doubted for image in exam.images)
-    heads = fittable_heads([_without_outputs(exam) for exam in usable], models, skipped)
-    labelled = {head: [exam for exam in usable if exam_label(exam, head) is not None] for head in HEAD_WORDING}
-    exams = list(dict.fromkeys(exam for head in heads for exam in labelled[head]))
-
-    warnings = list(cautions.about_images(exams, [models[head].bundle for head in heads]))
+    site = gather(outputs, models, skipped)
+    heads, labelled = site.heads, site.labelled
+    warnings = list(cautions.about_images(site, [models[head].bundle for head in heads]))
     warnings += [_unused(head, models) for head in HEAD_WORDING if labelled[head] and head not in heads]
     birads = vas = None
     fits = {}
@@ -106,26 +100,7 @@ def fit_profile(
         fits["vas"] = assess_vas(sample, estimates, scales, scores, level, threshold)
         warnings += cautions.about_direction("vas", sample, estimates.mean)
     warnings += [warning for head, fit in fits.items() for warning in cautions.about_fit(head, fit, level)]
-    return SiteFit(_profile(name, birads, vas, exams), level, fits, tuple(warnings), skipped)
-
-
-def _split_by_familiarity(exams: list[ExamOutputs]) -> tuple[list[ExamOutputs], list[ExamOutputs]]:
-    """The exams to fit on, and those left out because all their images are unfamiliar.
-
-    A few such exams are mistakes, and an analysis gives them no calibrated set. Many are the look of the site.
-    """
-    familiar = [exam for exam in exams if not all(image.doubts for image in exam.images)]
-    if 2 * len(familiar) <= len(exams):
-        return exams, []
-    return familiar, [exam for exam in exams if all(image.doubts for image in exam.images)]
-
-
-def _unfamiliar(image: ImageOutputs) -> str:
-    return f"unfamiliar: {', and '.join(image.doubts)}"
-
-
-def _without_outputs(exam: ExamOutputs) -> Exam:
-    return Exam(exam.id, exam.patient_id, tuple(image.info for image in exam.images))
+    return SiteFit(_profile(name, birads, vas, site), level, fits, tuple(warnings), site.skipped)
 
 
 def _unused(head: str, models: Mapping[str, Adaptable]) -> str:
@@ -144,17 +119,16 @@ def _own_threshold(bundle: Bundle, head: str, readout: str, level: float) -> flo
     return calibration.threshold(level) if calibration else None
 
 
-def _profile(
-    name: str, birads: BiradsAdaptation | None, vas: VasAdaptation | None, exams: Sequence[ExamOutputs]
-) -> SiteProfile:
-    infos = [image.info for exam in exams for image, _ in counted_images(exam)]
+def _profile(name: str, birads: BiradsAdaptation | None, vas: VasAdaptation | None, site: Site) -> SiteProfile:
+    infos = [image.info for exam in site.exams for image, _ in counted_images(exam)]
     return SiteProfile(
         name,
         birads,
         vas,
         kinds=_distinct(info.kind for info in infos),
         manufacturers=_distinct(info.manufacturer for info in infos),
-        pixel_hashes=_distinct(image.pixel_hash for exam in exams for image in exam.images),
+        pixel_hashes=_distinct(image.pixel_hash for exam in site.exams for image in exam.images),
+        look=site.look,
     )
 
 

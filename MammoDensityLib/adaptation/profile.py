@@ -11,6 +11,7 @@ from ..atomic import atomic_path
 from ..formats import read_document, to_plain
 from ..uncertainty.conformal import Calibration
 from ..uncertainty.vas import VasEstimates
+from .look import Look
 from .maps import LastLayer, VasScale
 
 FORMAT_VERSION = 1
@@ -46,7 +47,10 @@ class VasAdaptation:
 
 @dataclass(frozen=True)
 class SiteProfile:
-    """``kinds``, ``manufacturers`` and ``pixel_hashes`` describe the images that it was fitted on."""
+    """``kinds``, ``manufacturers`` and ``pixel_hashes`` describe the images that it was fitted on.
+
+    ``look`` is there only when the model found some of them unfamiliar.
+    """
 
     name: str
     birads: BiradsAdaptation | None
@@ -54,6 +58,7 @@ class SiteProfile:
     kinds: tuple[str, ...] = ()
     manufacturers: tuple[str, ...] = ()
     pixel_hashes: tuple[str, ...] = ()
+    look: Look | None = None
 
     def __post_init__(self) -> None:
         parts = [part for part in (self.birads, self.vas) if part]

@@ -13,7 +13,7 @@ from ..atomic import atomic_path
 from ..errors import MammoDensityError
 from ..preprocessing.spec import NetworkInput
 from ..uncertainty.unfamiliar import PREFIX as FAMILIARITY
-from ..uncertainty.unfamiliar import unfamiliarity
+from ..uncertainty.unfamiliar import UNLIKE_TRAINING, unfamiliarity
 from .bundle import WEIGHTS_FILE, Bundle, model_hash, read_bundle, write_bundle
 from .device import choose_device
 from .network import Network
@@ -67,9 +67,7 @@ class Model:
                 own = {name: values[index] for name, values in logits.items()}
                 if not all(np.isfinite(values).all() for values in own.values()):
                     raise MammoDensityError(f"The model {self.bundle.name} gave outputs that are not numbers.")
-                doubts = (
-                    ("it is unlike the training images",) if unfamiliarity(self._familiarity, row[None])[0] > 1 else ()
-                )
+                doubts = (UNLIKE_TRAINING,) if unfamiliarity(self._familiarity, row[None])[0] > 1 else ()
                 predictions.append(Prediction(row, own, doubts, None if maps is None else maps[index]))
         return predictions
 

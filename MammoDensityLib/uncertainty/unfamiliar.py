@@ -10,6 +10,7 @@ import numpy as np
 
 PREFIX = "familiarity."
 LEAST_IMAGES = 200
+UNLIKE_TRAINING = "it is unlike the training images"
 
 _MOST_IMAGES = 10_000
 _COMPONENTS = 128

@@ -62,7 +62,7 @@ def fitted(exams, model=None, heads=("birads", "vas"), **options):
 
 
 def changed(exam, only=None, **changes):
-    """``changes`` are fields of the labels or of the outputs, for all the images or those whose index is in ``only``."""
+    """``changes`` are fields of the labels or of the outputs, for all images or those at the indices ``only``."""
     labels = {name: changes.pop(name) for name in ("density", "vas") if name in changes}
 
     def change(image):

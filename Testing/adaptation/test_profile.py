@@ -16,6 +16,7 @@ def test_a_profile_of_version_1_opens_and_means_what_it_did():
     odds = np.exp(np.dot(layer["logit_weight"], logits) + np.dot(layer["feature_weight"], features) + layer["bias"])
     assert profile.birads.probabilities(features[None], logits[None])[0] == pytest.approx(odds / odds.sum())
     assert profile.birads.calibration.threshold(0.9) == stored["birads"]["calibration"]["scores"][-1]
+    assert list(profile.look.mean) == stored["look"]["mean"]
     assert (profile.vas.readout, profile.vas.scale.slope) == ("distribution-free", stored["vas"]["scale"]["slope"])
 
 
@@ -29,6 +30,7 @@ def test_a_profile_of_version_1_opens_and_means_what_it_did():
         (["birads", "layer", "feature_weight"], [[1, 2], [3]], "damaged"),
         (["birads", "calibration", "scores"], [-1], "damaged"),
         (["vas", "scale", "slope"], -1, "damaged"),
+        (["look", "reach"], [0] * 8, "damaged"),
         (["name"], None, "damaged"),
     ],
 )
