@@ -3,14 +3,16 @@ import json
 import numpy as np
 import pytest
 from PIL import Image
+from pydicom.uid import DigitalMammographyXRayImageStorageForProcessing
 from safetensors.numpy import load_file
 
 from MammoDensityLib import cli
-from MammoDensityLib.analysis import Analyzer
+from MammoDensityLib.analysis import Analyzer, analyze
 from MammoDensityLib.io.labels import exam_density, exam_vas
 from MammoDensityLib.io.manifest import read_manifest
 from MammoDensityLib.io.read import read_mammogram
 from MammoDensityLib.models.bundle import read_bundle
+from Testing.io.dicom_factory import stored, write_dicom
 from Testing.training.support import read_rows, train, write_rows
 from training.checkpoint import read_checkpoint
 
@@ -115,3 +117,22 @@ def test_a_bad_option_is_refused_before_any_work(table, monkeypatch, capsys, mor
     assert train("matthews", table, "model", *more) == 1
     assert message in capsys.readouterr().err
     assert not list(table.parent.rglob("*.safetensors"))
+
+
+def test_raw_dicom_trains_a_squires_model_with_the_patients_of_its_headers(small, tmp_path, capsys):
+    raw = {"PresentationIntentType": "FOR PROCESSING", "PhotometricInterpretation": "MONOCHROME1", "Manufacturer": "GE"}
+    raw["SOPClassUID"] = DigitalMammographyXRayImageStorageForProcessing
+    files = [
+        write_dicom(tmp_path / f"{number}.dcm", 4000 - stored() // (number + 2), PatientID=f"P{number // 2}", **raw)
+        for number in range(8)
+    ]
+    rows = [{"path": file.name, "density": "abcd"[n // 2], "vas": 10 * n} for n, file in enumerate(files)]
+    table = write_rows(tmp_path / "table.csv", rows)
+
+    assert train("squires-ordinal", table, tmp_path / "model") == 0
+    data = read_bundle(tmp_path / "model").training_data
+    assert (data.description, data.kinds, data.manufacturers) == ("8 images of 4 patients", ("raw",), ("GE",))
+    assert analyze(files[0], tmp_path / "model", workers=0).exams[0].images[0].kind == "raw"
+
+    assert train("matthews", table, tmp_path / "other") == 1
+    assert capsys.readouterr().err.count("FOR PROCESSING") == 8
