@@ -7,6 +7,7 @@ from datetime import timedelta
 from time import monotonic
 
 _SECONDS_BETWEEN_LINES = 30
+_BAR = "{l_bar}{bar}| {n_fmt} of {total_fmt} {unit}, {remaining} left"
 
 Show = Callable[[int, int], None]
 
@@ -20,22 +21,22 @@ def progress_bar(description: str, unit: str = "images") -> Iterator[Show]:
         def progress(done: int, total: int) -> None:
             nonlocal show
             if show is None:
-                show = _bar(description, unit, done, stack) if sys.stderr.isatty() else _lines(description, unit, done)
+                terminal = sys.stderr.isatty()
+                show = _bar(description, unit, done, total, stack) if terminal else _lines(description, unit, done)
             show(done, total)
 
         yield progress
 
 
-def _bar(description: str, unit: str, initial: int, stack: ExitStack) -> Show:
+def _bar(description: str, unit: str, initial: int, total: int, stack: ExitStack) -> Show:
     from tqdm import tqdm
 
     # Images finish in bursts, so the time remaining comes from the mean speed and not from the latest.
-    bar = stack.enter_context(tqdm(desc=description, unit=f" {unit}", initial=initial, smoothing=0, leave=False))
+    bar = tqdm(desc=description, unit=unit, initial=initial, total=total, smoothing=0, leave=False, bar_format=_BAR)
+    stack.enter_context(bar)
 
     def show(done: int, total: int) -> None:
-        if bar.total != total:
-            bar.total = total
-            bar.refresh()
+        bar.total = total
         bar.update(done - bar.n)
 
     return show

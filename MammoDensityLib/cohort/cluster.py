@@ -1,5 +1,6 @@
 """The pipeline on a Dask cluster: a task decodes one exam and runs the networks on it."""
 
+import logging
 from collections.abc import Generator, Sequence
 from contextlib import closing
 from typing import TYPE_CHECKING
@@ -30,6 +31,8 @@ def connect(address: str) -> "Client":
         raise MammoDensityError(
             'A scheduler needs Dask. Install it here and on every worker: pip install "dask[distributed]"'
         ) from error
+    for name in ("distributed", "distributed.client"):  # They log a traceback for each failure that is reported here.
+        logging.getLogger(name).setLevel(logging.CRITICAL)
     try:
         return Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, RuntimeError, TypeError, ValueError) as error:
@@ -58,7 +61,7 @@ def run_on_cluster(
                 raise
             except Exception as error:  # The scheduler is gone, or a worker cannot import the package.
                 raise MammoDensityError(
-                    f"The Dask cluster at {address} failed ({error!r}). The same command goes on from here."
+                    f"The Dask cluster at {address} failed ({error!r}). Put it right and run the same command again."
                 ) from error
             yield from outcomes
 

@@ -20,4 +20,4 @@ def test_a_terminal_gets_a_bar(monkeypatch, capsys):
     with progress.progress_bar("Analysing") as show:
         show(2, 8)
     out, err = capsys.readouterr()
-    assert out == "" and "Analysing:  25%" in err and "2/8" in err
+    assert out == "" and "Analysing:  25%" in err and "2 of 8 images" in err

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import psutil
 import pytest
-from distributed import Client, LocalCluster
+from distributed import Client, Future, KilledWorker, LocalCluster
 
 from MammoDensityLib import analysis, analyze
 from MammoDensityLib.analysis import Analyzer
@@ -65,6 +65,23 @@ def test_a_worker_with_another_model_or_release_is_refused(address, tmp_path):
         analyzer.run(inventory)
     with pytest.raises(MammoDensityError, match="another version of MammoDensity"):
         cluster._analyse(inventory.exams[0], None, None, "another")
+
+
+def test_a_failure_on_the_cluster_is_explained(address, tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr(cluster, "_analyse", divmod)
+    assert main(["analyze", *map(str, write_pictures(tmp_path, 1)), "--scheduler", address]) == 1
+    assert f"The Dask cluster at {address} failed (TypeError" in capsys.readouterr().err
+
+
+def test_an_exam_that_takes_down_every_worker_is_skipped(address, tmp_path, monkeypatch):
+    def give_up(future):
+        raise KilledWorker(future.key, None, 3)
+
+    monkeypatch.setattr(Future, "result", give_up)
+    monkeypatch.setattr(cluster, "_analyse", max)
+    analyzer = Analyzer(scheduler=address)
+    [skipped] = analyzer.run(analyzer.scan(write_pictures(tmp_path, 1))).skipped
+    assert "every Dask worker that tried its exam died" in skipped.reason
 
 
 def test_a_scheduler_that_does_not_answer_is_explained(monkeypatch):
