@@ -77,9 +77,8 @@ def _described(
         try:
             info = checked_info(info_of(source))
             if not isinstance(source, Mammogram):
-                info = replace(
-                    read_info(info.path), **{name: value for name in _OVERRIDES if (value := getattr(info, name))}
-                )
+                overrides = {name: value for name in _OVERRIDES if (value := getattr(info, name))}
+                info = replace(read_info(info.path), **overrides)
             exclusion = info.exclusion or (_RAW if info.kind == "raw" and not raw else None)
             if exclusion and not force:
                 raise UnusableImageError(exclusion)

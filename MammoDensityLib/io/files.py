@@ -60,7 +60,8 @@ def format_of(path: str) -> str:
 
 def _files_under(root: Path) -> Iterator[Path | Skipped]:
     # Links wait until the real folders are done, so that a file goes by its real path.
-    folders, links, seen = [root], [], set()
+    links: list[Path] = []
+    folders, seen = [root], set()
     while folders or links:
         folder = (folders or links).pop()
         try:

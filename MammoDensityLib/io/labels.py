@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from statistics import fmean
+from unicodedata import normalize
 
 from ..categories import CATEGORIES, WORDING
 from .mammogram import Exam, ImageInfo, Labels, info_of
@@ -25,6 +26,7 @@ def is_missing(cell: str) -> bool:
 
 def parse_labels(row: Mapping[str, str], number: int) -> Labels:
     """``row`` holds the cells that are not missing, by the contract's names."""
+    row = {name: normalize("NFKC", cell) for name, cell in row.items()}  # full-width digits
     problems = []
     density = _DENSITIES.get(row.get("density", "").casefold())
     if density is None and "density" in row:

@@ -15,6 +15,7 @@ from .terms import is_displaced_view, side_of, view_of
 
 _FIELDS = {column_key(name): name for name in ("path", "patient_id", "exam_id", "laterality", "view", "density", "vas")}
 _READER = re.compile(r"vas(\d+)")
+_LIKE_PATIENT = re.compile(r"(patient|pat|subject|participant)(id|no|nr|number)?|mrn")
 _ROUNDED_BY_EXCEL = re.compile(r"\d([.,]\d+)?E\+\d\d", re.I)
 
 
@@ -62,8 +63,7 @@ def read_manifest(path: str | os.PathLike[str], *, strict: bool = True) -> Manif
         raise MammoDensityError(f"The table {path} has rows that cannot be used:\n{listed(problems)}")
     if not images:
         raise MammoDensityError(f"The table {path} has no row with a path under its header.")
-    note = None if "density" in fields else assessment_note(others)
-    notes = (note,) if note else ()
+    notes = () if "density" in fields else tuple(filter(None, [assessment_note(others)]))
     return Manifest(path, tuple(images), tuple(fields), tuple(others), tuple(skipped), notes, tuple(problems))
 
 
@@ -83,6 +83,10 @@ def _columns(header: Sequence[str], path: Path) -> tuple[dict[str, int], dict[st
             fields[name] = index
         elif title:
             others[f"{title} ({index + 1})" if title in others else title] = index
+    # Without its patient, an exam called "1" or "baseline" would gather the images of every woman.
+    patient = next((title for title in others if _LIKE_PATIENT.fullmatch(column_key(title))), None)
+    if patient and "patient_id" not in fields:
+        fields["patient_id"] = others[patient]
     return fields, others
 
 

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import Image, ImageFile, ImageOps, UnidentifiedImageError
 
 from ..errors import UnusableImageError
 from .mammogram import ImageInfo
@@ -40,7 +40,7 @@ def read_picture(path: str) -> np.ndarray:
 
 
 @contextmanager
-def _open(path: str) -> Iterator[Image.Image]:
+def _open(path: str) -> Iterator[ImageFile.ImageFile]:
     # Given a name, Pillow maps an uncompressed TIFF into memory, and scrambles it if it is to be turned.
     with Path(path).open("rb") as stream:
         try:

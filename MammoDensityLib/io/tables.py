@@ -102,8 +102,8 @@ def _sheet_rows(sheet: Any) -> Iterator[Row]:
     texts = {place: text for place, cell in sheet._cells.items() if (text := _cell_text(cell))}
     last_row = max((row for row, _ in texts), default=0)
     for merged in sheet.merged_cells.ranges:  # a patient's ID is often merged down her rows
-        if text := texts.get((merged.min_row, merged.min_col)):
-            texts |= {(row, merged.min_col): text for row in range(merged.min_row, min(merged.max_row, last_row) + 1)}
+        if top := texts.get((merged.min_row, merged.min_col)):
+            texts |= {(row, merged.min_col): top for row in range(merged.min_row, min(merged.max_row, last_row) + 1)}
     rows: dict[int, list[str]] = {}
     for (row, column), text in sorted(texts.items()):
         cells = rows.setdefault(row, [])

@@ -1,6 +1,7 @@
 """Sides and views, as headers and people write them."""
 
 import re
+from unicodedata import normalize
 
 _SIDES = {"L": "L", "LT": "L", "LEFT": "L", "R": "R", "RT": "R", "RIGHT": "R"}
 _VIEWS = {
@@ -27,7 +28,7 @@ def view_of(text: str | None) -> str | None:
     """The abbreviation of a view: ``cranio-caudal``, ``L CC`` and ``CCID`` are CC. Other names are kept."""
     if match := _DECORATED.fullmatch(_letters(text)):
         return _VIEWS.get(match[1], match[1])
-    name = (text or "").strip().upper()
+    name = " ".join((text or "").upper().split())
     return None if name in ("", "UNKNOWN") else name
 
 
@@ -42,4 +43,4 @@ def is_known_view(view: str | None) -> bool:
 
 
 def _letters(text: str | None) -> str:
-    return re.sub(r"[\W_]", "", text or "").upper()
+    return re.sub(r"[\W_]", "", normalize("NFKC", text or "")).upper()

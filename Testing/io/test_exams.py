@@ -219,6 +219,7 @@ def test_the_table_overrides_the_headers_and_keeps_its_order(write, from_table):
     [
         (["path", "a.png", "b.png", "c.png"], ["a", "b", "c"]),
         (["path,patient_id", "a.png,07", "b.png,7", "c.png,07"], ["ac", "b"]),
+        (["path,Subject,exam_id", "a.png,P,baseline", "b.png,Q,baseline"], ["a", "b"]),
         (["path,exam_id", "a.png,1", "b.png,1", "c.png,2"], ["ab", "c"]),
         (["path,patient_id,exam_id", "a.png,P,1", "b.png,,1", "c.png,NA,1"], ["a", "b", "c"]),
         (["path,patient_id", "a.png,P", "./a.png,P"], ["a"]),

@@ -29,6 +29,7 @@ VARIANTS = {
     "spaces": CLEAN.replace(",", " , ").replace("007", "007\u00a0"),
     "other names": CLEAN.replace("path,patient_id,exam_id", "PATH,Patient Id,ExamID").replace(",vas", ",VAS (%)"),
     "other words": CLEAN.replace("L,CC,b", "left ,cranio-caudal,B").replace("R,MLO,c,60", "RIGHT,r mlo,3.0,60 %"),
+    "full-width characters": CLEAN.replace("CC,b,35.5", "\uff23\uff23,\uff12,\uff13\uff15.5"),
     "Windows paths": CLEAN.replace("images/", ".\\images\\"),
     "text formula": CLEAN.replace("007", '"=""007"""'),
 }

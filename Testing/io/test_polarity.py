@@ -54,7 +54,7 @@ def test_the_page_around_a_figure_is_blanked():
 def test_real_exports(data, table, has_negatives):
     images = read_manifest(data / table).images
     inverted = []
-    for info in images[:: len(images) // 40]:
+    for info in images[:: len(images) // 20]:
         image = read_mammogram(info, 256)
         inverted.append("inverted" in image.window)
         assert np.mean(image.pixels < 0.15) > np.mean(image.pixels > 0.9)

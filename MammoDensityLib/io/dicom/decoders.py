@@ -82,7 +82,7 @@ def without_unused_bits(values: np.ndarray, display: Display) -> np.ndarray:
     lowest, highest = display.stored_range
     if values.dtype.kind == "f" or (values.max() <= highest and (values.dtype.kind == "u" or values.min() >= lowest)):
         return values
-    wide = values.astype(np.int32 if display.bits_stored <= 16 else np.int64)
+    wide: np.ndarray = values.astype(np.int32 if display.bits_stored <= 16 else np.int64)
     return ((wide - lowest) & (highest - lowest)) + lowest
 
 
