@@ -8,6 +8,7 @@ import torch
 
 from MammoDensityLib.errors import MammoDensityError
 from MammoDensityLib.models.network import Network
+from MammoDensityLib.models.published import RESNET18
 
 from .checkpoint import Checkpoint, Tensors, read_checkpoint
 from .data import Splits, count_patients, digest, images_of, prepare_data
@@ -60,7 +61,16 @@ def _first_weights(recipe: Recipe) -> Tensors:
     torch.manual_seed(recipe.seed)
     network = Network(recipe.architecture, {recipe.head_name: recipe.head})
     if recipe.pretrained:
-        network.encoder.load_imagenet()
+        try:
+            network.encoder.load_imagenet()
+        except MammoDensityError as error:
+            if error.__cause__ is None:
+                raise
+            # The library's advice, to export a model, is for an analysis.
+            raise MammoDensityError(
+                f"Cannot download {RESNET18.repository} from huggingface.co ({error.__cause__}). Where downloads are "
+                "blocked, start this recipe once on a connected machine, and copy its ~/.cache/huggingface here."
+            ) from error
     return network.state_dict()
 
 

@@ -15,8 +15,11 @@ from training.train import main
 SCRIPT = Path(__file__).parents[2] / "training" / "train.py"
 
 
-class SmallResNet(nn.Module):
-    """Stands in for ResNet-18 where the loop is under test: the same blocks, and a thousandth of the weights."""
+class SmallEncoder(nn.Module):
+    """Stands in for the papers' networks where the loop is under test.
+
+    It is smooth, since at the kink of a ReLU a difference in rounding becomes a difference in the gradient.
+    """
 
     feature_count = 16
 
@@ -27,7 +30,7 @@ class SmallResNet(nn.Module):
 
     @staticmethod
     def _block(norm, inputs, outputs, stride):
-        return nn.Sequential(resnet.convolution(inputs, outputs, 3, stride), norm(outputs), nn.ReLU())
+        return nn.Sequential(resnet.convolution(inputs, outputs, 3, stride), norm(outputs), nn.SiLU())
 
     def load_imagenet(self):
         pass
@@ -37,8 +40,8 @@ class SmallResNet(nn.Module):
 
 
 def use_small_networks(monkeypatch):
-    monkeypatch.setattr(resnet, "ResNet18", SmallResNet)
-    monkeypatch.setattr(preact_resnet, "PreActResNet34", partial(SmallResNet, partial(nn.GroupNorm, 4)))
+    monkeypatch.setattr(resnet, "ResNet18", SmallEncoder)
+    monkeypatch.setattr(preact_resnet, "PreActResNet34", partial(SmallEncoder, partial(nn.GroupNorm, 4)))
 
 
 def recipe_of(name, /, **changes):

@@ -136,3 +136,13 @@ def test_raw_dicom_trains_a_squires_model_with_the_patients_of_its_headers(small
 
     assert train("matthews", table, tmp_path / "other") == 1
     assert capsys.readouterr().err.count("FOR PROCESSING") == 8
+
+
+def test_a_blocked_download_says_how_to_carry_the_weights_in_before_any_image_is_decoded(table, monkeypatch, capsys):
+    def blocked(*given, **named):
+        raise ConnectionError("blocked")
+
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", blocked)
+    assert train("squires-ordinal", table, table.parent / "model") == 1
+    assert "(blocked). Where downloads are blocked, start this recipe once" in capsys.readouterr().err
+    assert not list(table.parent.rglob("*.safetensors"))
