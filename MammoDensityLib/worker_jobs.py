@@ -1,6 +1,7 @@
 """What Slicer can ask of its worker. Each job is a few calls to the pipeline, and answers with plain JSON."""
 
 from collections.abc import Callable, Iterator
+from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -100,23 +101,20 @@ def _export(request: Request) -> Answer:
 
 
 def _run_folder(request: Request, analyzer: Analyzer, send: Send) -> Answer:
-    from .cli.analyze import _write
-    from .cli.destinations import Destinations
-    from .cli.summary import summary_text
+    from .cohort.destinations import Destinations
+    from .cohort.to_files import RunToFiles
+    from .reports.text_report import summary_text
 
     folder, out = Path(request.arguments["folder"]), Path(request.arguments["out"])
     reports = out / "structured-reports" if request.arguments["structured_reports"] else None
     to = Destinations(out / "density.csv", out / "density.json", None, out / "density.html", reports, None)
     to.check([folder])
-    inventory = to.leave_out_of(analyzer.scan([folder], _progress(send, "Reading headers")))
-    result = analyzer.run(inventory, _progress(send, "Analysing"), journal=to.journal)
-    send(Reply("Writing the reports"))
-    failures = list(_write(result, analyzer, inventory, to))
-    if not result.exams:
-        failures.insert(0, f"No exam was analysed.\n{summary_text(result)}")
+    remarks: list[str] = []
+    to_files = RunToFiles(analyzer, to, lambda stage, unit: nullcontext(_progress(send, stage)), remarks.append)
+    result, failures = to_files.run(analyzer.scan([folder], _progress(send, "Reading headers")))
     if failures:
         raise MammoDensityError("\n".join(failures))
-    return {"summary": summary_text(result)}
+    return {"summary": "\n\n".join([*remarks, summary_text(result)])}
 
 
 def _calibrate(request: Request, analyzer: Analyzer, send: Send) -> Answer:
@@ -124,8 +122,8 @@ def _calibrate(request: Request, analyzer: Analyzer, send: Send) -> Answer:
     from .adaptation.labelled import labelled_exams
     from .adaptation.profile import write_profile
     from .adaptation.summary import summarise_fit
-    from .cli.writable import check_writable
     from .io.manifest import read_manifest
+    from .writable import check_writable
 
     out, manifest = Path(request.arguments["out"]), read_manifest(request.arguments["table"])
     check_writable(out)

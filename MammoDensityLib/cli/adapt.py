@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 from ..adaptation.methods import DEFAULT_RIDGE, METHODS, check_method
 from ..categories import RESEARCH_ONLY
 from ..errors import MammoDensityError
+from ..writable import check_writable
 from .options import add_model_options, analyzer_from
 from .progress import progress_bar
-from .writable import check_writable
 
 if TYPE_CHECKING:
     from ..adaptation.fit import SiteFit
@@ -84,7 +84,8 @@ def _keep_inputs(out: Path, inputs: Iterable[Path]) -> None:
 
 def _text(fit: "SiteFit", notes: Iterable[str], out: Path) -> str:
     from ..adaptation.summary import summarise_fit
-    from .summary import printable, skipped_lines
+    from ..reports.names import printable
+    from ..reports.text_report import skipped_lines
 
     summary = summarise_fit(fit)
     blocks: list[Iterable[str]] = [*map(_lines, summary["tables"])]

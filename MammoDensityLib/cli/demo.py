@@ -15,7 +15,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> int:
     from ..phantom.dicom import PERCENT_DENSE, write_exam
-    from .summary import summary_text
+    from ..reports.text_report import summary_text
 
     print(f"This exam is SYNTHETIC: a generated phantom with {PERCENT_DENSE:g}% dense area. No person was imaged.\n")
     with TemporaryDirectory() as scratch:

@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..errors import MammoDensityError
+from ..writable import check_writable
 from .options import add_model_options, add_profile_option, analyzer_from
 from .progress import progress_bar
-from .writable import check_writable
 
 if TYPE_CHECKING:
     from ..analysis import Analyzer

@@ -7,7 +7,8 @@ from ..evaluation.birads_assessment import BiradsAssessment
 from ..evaluation.breakdown import Breakdown
 from ..evaluation.metrics import Evaluation
 from ..evaluation.vas_assessment import VasAssessment
-from .summary import printable, skipped_lines
+from ..reports.names import printable
+from ..reports.text_report import skipped_lines
 
 _MOST_GROUPS_LISTED = 10
 

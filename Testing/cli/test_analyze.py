@@ -11,8 +11,8 @@ import pytest
 
 from MammoDensityLib.analysis import Analyzer
 from MammoDensityLib.cli import main
+from MammoDensityLib.cohort import to_files
 from MammoDensityLib.phantom import write_exam
-from MammoDensityLib.reports import csv_report
 from Testing.cohort.support import has_ended, wait_until, write_pictures
 
 EVERY_OUTPUT = "--csv t.csv --json t.json --csv-images i.csv --html t.html --sr . --evidence pictures"
@@ -130,7 +130,7 @@ def test_an_output_that_fails_after_the_work_loses_no_other(monkeypatch, capsys)
         return run(*arguments, **options)
 
     monkeypatch.setattr(Analyzer, "run", run_and_block_two_outputs)
-    monkeypatch.setattr(csv_report, "write_csv", lambda *_: 1 / 0)
+    monkeypatch.setattr(to_files, "write_csv", lambda *_: 1 / 0)
     assert analyze("in", "--csv", "t.csv", "--json", "t.json", "--html", "t.html", "--evidence", "pictures") == 1
     out, err = capsys.readouterr()
     assert all(text in err for text in ("Cannot write t.csv", "Cannot write t.json", "Cannot draw the evidence"))

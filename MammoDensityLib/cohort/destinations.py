@@ -1,4 +1,4 @@
-"""Where ``analyze`` writes. All of it is checked before the work, and none of it counts as input."""
+"""Where a run writes. All of it is checked before the work, and none of it counts as input."""
 
 import re
 from collections.abc import Iterable
@@ -11,7 +11,7 @@ from ..errors import MammoDensityError
 from ..io.mammogram import info_of
 from ..reports.csv_report import skipped_path
 from ..reports.names import EVIDENCE_SUFFIX, SR_SUFFIX
-from .writable import check_writable
+from ..writable import check_writable
 
 if TYPE_CHECKING:
     from ..io.exams import Inventory

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from ..categories import CATEGORIES, RESEARCH_ONLY, VAS_SOURCE_WORDING, WORDING, calibration_wording, unfamiliar_wording
-from ..reports.names import printable
 from ..results import BiradsResult, ExamResult, Result, Skipped, VasResult
+from .names import printable
 
 _MOST_LISTED = 10
 

@@ -1,6 +1,6 @@
 from dataclasses import replace
 
-from MammoDensityLib.cli.summary import summary_text
+from MammoDensityLib.reports.text_report import summary_text
 from MammoDensityLib.results import BiradsResult, ExamResult, ImageResult, ModelSummary, Result, Skipped, VasResult
 
 BIRADS = BiradsResult("b", {"a": 0.05, "b": 0.6, "c": 0.33, "d": 0.02}, ("b", "c"), 0.9, "120 patients")

@@ -3,7 +3,7 @@
 from pathlib import Path
 from tempfile import TemporaryFile
 
-from ..errors import MammoDensityError
+from .errors import MammoDensityError
 
 
 def check_writable(path: Path) -> None:
