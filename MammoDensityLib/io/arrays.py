@@ -7,7 +7,7 @@ from .display import Rendered
 from .polarity import on_black
 from .sizes import check_size, reduce, reduction_factor, sample
 
-_LUMA = np.array([0.299, 0.587, 0.114], dtype=np.float32)
+_LUMA = np.array([0.299, 0.587, 0.114])
 
 
 def check_plane(shape: tuple[int, ...], forced: bool) -> tuple[int, int]:

@@ -155,5 +155,7 @@ def _as_reason() -> Iterator[None]:
     except Exception as error:
         if isinstance(error, OSError) and error.strerror:
             raise UnusableImageError(f"cannot be read: {error.strerror}") from error
-        cause = (str(error).strip() or type(error).__name__).splitlines()[-1]
-        raise UnusableImageError(f"is damaged or cannot be decoded ({cause[:200]})") from error
+        cause = (str(error).strip() or type(error).__name__).splitlines()[-1].strip()
+        # ITK's messages name memory addresses and its own source files, and seldom the fault.
+        detail = "" if "ITK" in str(error) else f" ({cause[:200]})"
+        raise UnusableImageError(f"is damaged, truncated or cannot be decoded{detail}") from error

@@ -52,6 +52,8 @@ def _check_complete(path: str, reader: sitk.ImageFileReader) -> None:
 
 
 def _reader(path: str, file_format: str) -> sitk.ImageFileReader:
+    if file_format == "nifti" and not path.lower().endswith((".nii", ".nii.gz", ".hdr")):
+        raise UnusableImageError("is a NIfTI file, whose name must end in .nii")
     reader = sitk.ImageFileReader()
     reader.SetImageIO(_READERS[file_format])
     reader.SetFileName(path)

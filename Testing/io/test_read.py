@@ -116,6 +116,11 @@ def test_volumes_of_one_slice(tmp_path, suffix, values):
     assert all(f"holds the pixels of a.{suffix}" in item.reason for item in inventory.skipped)
 
 
+def test_a_nifti_file_needs_its_extension(tmp_path):
+    with pytest.raises(UnusableImageError, match=r"must end in \.nii"):
+        read_info(volume(tmp_path / "a.nii", stored()).rename(tmp_path / "a"))
+
+
 def test_a_volume_has_its_spacing_and_direction(tmp_path):
     image = sitk.GetImageFromArray(stored()[None, ::-1])
     image.SetSpacing((0.125, 0.25, 1))

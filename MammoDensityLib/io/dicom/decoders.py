@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 from pydicom import Dataset, FileMetaDataset, uid
 from pydicom.encaps import encapsulate, get_frame
-from pydicom.pixels import apply_color_lut, pixel_array
+from pydicom.pixels import pixel_array
 
 from ...errors import UnusableImageError
 from ..display import Display
@@ -59,10 +59,10 @@ def decode(dataset: Dataset, shape: tuple[int, int], display: Display) -> np.nda
         bits, rows, columns = _jpeg_header(frame)
         check_encoded_shape((rows, columns), shape)
         # pydicom's own decoders, Pillow and pyjpegls, are as fast as any for the other two.
-        if is_grey(dataset) and syntax not in (uid.JPEGBaseline8Bit, *uid.JPEGLSTransferSyntaxes):
-            values = _decode_jpeg(frame, syntax, dataset)
-        else:
+        if syntax in (uid.JPEGBaseline8Bit, *uid.JPEGLSTransferSyntaxes):
             values = _decode_with_pydicom(dataset, display)
+        else:
+            values = _decode_jpeg(frame, syntax, dataset)
         filler = 1 << (bits - 1)  # libjpeg goes on in mid-grey when the data runs out
         if np.all(values[-1] == filler) and np.mean(values[0] == filler) < 0.1:
             raise UnusableImageError("is truncated: its compressed pixel data ends before its last row")
@@ -114,8 +114,7 @@ def _decode_with_pydicom(dataset: Dataset, display: Display) -> np.ndarray:
         if not text(dataset, keyword):
             setattr(dataset, keyword, value)
     dataset.BitsStored, dataset.NumberOfFrames = display.bits_stored, _frames(dataset)
-    values = pixel_array(dataset, index=_frames(dataset) // 2)
-    return apply_color_lut(values, dataset) if dataset.PhotometricInterpretation == "PALETTE COLOR" else values
+    return pixel_array(dataset, index=_frames(dataset) // 2)
 
 
 def _decode_jpeg(frame: bytes, syntax: uid.UID, dataset: Dataset) -> np.ndarray:
@@ -137,7 +136,9 @@ def _decode_with_gdcm(frame: bytes, syntax: uid.UID, source: Dataset) -> np.ndar
     bare.file_meta = FileMetaDataset()
     bare.file_meta.TransferSyntaxUID = syntax
     bare.SOPClassUID, bare.SOPInstanceUID = uid.SecondaryCaptureImageStorage, uid.generate_uid()
-    bare.SamplesPerPixel, bare.PhotometricInterpretation, bare.PixelRepresentation = 1, "MONOCHROME2", 0
+    colour = number(source, "SamplesPerPixel") == 3
+    bare.SamplesPerPixel, bare.PhotometricInterpretation = (3, "RGB") if colour else (1, "MONOCHROME2")
+    bare.PixelRepresentation = 0
     bare.Rows, bare.Columns, bare.BitsAllocated = source.Rows, source.Columns, source.BitsAllocated
     bare.BitsStored, bare.HighBit = source.BitsAllocated, source.BitsAllocated - 1
     bare.PixelData = encapsulate([frame])

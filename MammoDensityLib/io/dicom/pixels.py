@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pydicom
 from pydicom import Dataset
+from pydicom.pixels import apply_color_lut
 from pydicom.uid import JPEG2000TransferSyntaxes
 
 from ...errors import UnusableImageError
@@ -16,6 +17,7 @@ from ..sizes import reduced_shape, reduction_factor, sample
 from . import jpeg2000
 from .decoders import check_encoded_shape, decode, encoded_frame, is_grey, syntax_of, without_unused_bits
 from .header import display_from, shape_of
+from .tags import term
 
 
 def read_dicom(info: ImageInfo, min_rows: int | None) -> tuple[Rendered, str]:
@@ -58,6 +60,8 @@ def _stored(
     dataset: Dataset, shape: tuple[int, int], display: Display, stream: jpeg2000.Codestream | None
 ) -> np.ndarray:
     values = jpeg2000.decode(stream, 0) if stream else decode(dataset, shape, display)
+    if term(dataset, "PhotometricInterpretation") == "PALETTE COLOR":
+        return apply_color_lut(values, dataset)
     return without_unused_bits(values, display) if is_grey(dataset) else values
 
 

@@ -3,7 +3,6 @@
 import io
 import struct
 
-import imagecodecs
 import numpy as np
 import pytest
 from PIL import Image
@@ -185,18 +184,27 @@ def test_a_header_stripped_of_its_pixel_description(tmp_path):
     np.testing.assert_array_equal(read_stored(write_dicom(tmp_path / "a.dcm", **absent)), stored())
 
 
-@each([uid.ExplicitVRLittleEndian, uid.JPEG2000Lossless, uid.JPEGBaseline8Bit])
-def test_grey_as_rgb_is_read_and_a_colour_screenshot_is_not(tmp_path, syntax):
+@each([uid.ExplicitVRLittleEndian, uid.JPEG2000Lossless, uid.JPEGBaseline8Bit, uid.JPEGLosslessSV1])
+def test_grey_as_rgb_is_read_and_a_colour_screenshot_is_not(tmp_path, installed, syntax):
     def write(name, tint):
         rgb = np.rint(255 * breast()[..., None] * tint).astype(np.uint8)
         lossy = syntax == uid.JPEGBaseline8Bit
-        frame = None if lossy else imagecodecs.jpeg2k_encode(rgb, codecformat="j2k", reversible=True, mct=False)
         colour = {"PhotometricInterpretation": "YBR_FULL_422" if lossy else "RGB", "PlanarConfiguration": 0}
-        return write_dicom(tmp_path / name, rgb, syntax=syntax, frame=frame, SamplesPerPixel=3, **colour)
+        return write_dicom(tmp_path / name, rgb, syntax=syntax, SamplesPerPixel=3, **colour)
 
     np.testing.assert_allclose(read_mammogram(write("grey.dcm", [1, 1, 1])).pixels, breast(), atol=0.01)
     with pytest.raises(UnusableImageError, match="is a colour picture"):
         read_mammogram(write("screenshot.dcm", [1, 0.5, 0.2]))
+
+
+def test_a_palette_is_looked_up(tmp_path):
+    palette = {"PhotometricInterpretation": "PALETTE COLOR"}
+    for colour in ("Red", "Green", "Blue"):
+        palette[f"{colour}PaletteColorLookupTableDescriptor"] = [256, 0, 16]
+        palette[f"{colour}PaletteColorLookupTableData"] = (257 * np.arange(255, -1, -1)).astype("<u2").tobytes()
+    image = read_mammogram(write_dicom(tmp_path / "a.dcm", (255 - (stored() >> 4)).astype(np.uint8), **palette))
+    np.testing.assert_allclose(image.pixels, breast(), atol=0.005)
+    assert "inverted" not in image.window
 
 
 def test_forcing_tomosynthesis_takes_its_middle_frame(tmp_path):
