@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from .manifest import Manifest
 
 Progress = Callable[[int, int], None]
+Reader = Callable[[str], ImageInfo]
 
 _RAW = "is a raw (FOR PROCESSING) image, and this model takes processed ones; choose one trained on raw with --model"
 _OVERRIDES = ("patient_id", "exam_id", "laterality", "view", "implant", "implant_displaced", "labels", "columns")
@@ -33,11 +34,17 @@ class Inventory:
 
 
 def scan(
-    sources: Iterable[PathLike | Source], *, force: bool = False, raw: bool = False, progress: Progress | None = None
+    sources: Iterable[PathLike | Source],
+    *,
+    force: bool = False,
+    raw: bool = False,
+    progress: Progress | None = None,
+    read: Reader = read_info,
 ) -> Inventory:
     """``force`` overrides the rules on which images count, and ``raw`` says that the model takes raw images.
 
-    An :class:`ImageInfo` stands for its file, and overrides that file's patient, exam, side and view.
+    An :class:`ImageInfo` stands for its file, and overrides that file's patient, exam, side and view. ``read``
+    lets a caller read headers in another process, since ITK can crash on a damaged one.
     """
     paths, given = set(), []
     for source in sources:
@@ -50,12 +57,17 @@ def scan(
     found = {item for path in paths for item in walk(path)}
     files = sorted(str(item) for item in found if isinstance(item, Path))
     skipped = sorted((item for item in found if isinstance(item, Skipped)), key=lambda item: item.path)
-    images = _described([*map(ImageInfo, files), *given], force, raw, skipped, progress)
+    images = _described([*map(ImageInfo, files), *given], force, raw, skipped, progress, read)
     return _grouped(((_study_key(image), image) for image in images), force, raw, skipped)
 
 
 def scan_manifest(
-    manifest: "Manifest", *, force: bool = False, raw: bool = False, progress: Progress | None = None
+    manifest: "Manifest",
+    *,
+    force: bool = False,
+    raw: bool = False,
+    progress: Progress | None = None,
+    read: Reader = read_info,
 ) -> Inventory:
     """The table overrides the headers, and exams keep its order."""
     rows, skipped = [], list(manifest.skipped)
@@ -65,12 +77,12 @@ def scan_manifest(
                 skipped.append(_skip(replace(row, path=item.path), item.reason))
             else:
                 rows.append(replace(row, path=str(item)))
-    images = _described(rows, force, raw, skipped, progress)
+    images = _described(rows, force, raw, skipped, progress, read)
     return _grouped(((_table_key(info_of(image), manifest), image) for image in images), force, raw, skipped)
 
 
 def _described(
-    sources: Sequence[Source], force: bool, raw: bool, skipped: list[Skipped], progress: Progress | None
+    sources: Sequence[Source], force: bool, raw: bool, skipped: list[Skipped], progress: Progress | None, read: Reader
 ) -> Iterator[Source]:
     """The sources that count, with their headers. The others go to ``skipped``."""
     for done, source in enumerate(sources, 1):
@@ -78,7 +90,7 @@ def _described(
             info = checked_info(info_of(source))
             if not isinstance(source, Mammogram):
                 overrides = {name: value for name in _OVERRIDES if (value := getattr(info, name))}
-                info = replace(read_info(info.path), **overrides)
+                info = replace(read(info.path), **overrides)
             exclusion = info.exclusion or (_RAW if info.kind == "raw" and not raw else None)
             if exclusion and not force:
                 raise UnusableImageError(exclusion)

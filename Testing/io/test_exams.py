@@ -199,6 +199,11 @@ def test_progress_counts_the_files(tmp_path, write):
     assert calls == [(1, 2), (2, 2)]
 
 
+def test_a_caller_may_read_the_headers():
+    (exam,) = scan(["a", "b"], read=lambda path: ImageInfo(path, "P", "E")).exams
+    assert (exam.id, len(exam.images)) == ("E", 2)
+
+
 def test_the_table_overrides_the_headers_and_keeps_its_order(write, from_table):
     for name in "abc":
         write(f"{name}.dcm")
