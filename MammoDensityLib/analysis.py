@@ -12,12 +12,15 @@ from typing import TYPE_CHECKING
 from .adaptation.profile import read_profile
 from .cohort.decode import Decoder
 from .cohort.evidence_folder import EvidenceFolder
+from .cohort.headers import read_info_safely
 from .cohort.journal import Journal, code_digest, digest, exam_key, open_journal, stamps
 from .cohort.loading import ModelChoice, portable, warm_models
 from .cohort.local import MOST_WORKERS, run_locally
 from .cohort.spool import collect
 from .errors import MammoDensityError
+from .io.exams import Inventory, scan, scan_manifest
 from .io.mammogram import Exam, Mammogram
+from .io.read import read_info
 from .models.bundle import read_bundle
 from .models.selection import model_folders, summarise
 from .outputs import ExamOutputs, ImageOutputs
@@ -26,7 +29,6 @@ from .scoring import Scorer
 
 if TYPE_CHECKING:
     from .cohort.infer import Models
-    from .io.exams import Inventory
     from .io.manifest import Manifest
 
 PathLike = str | os.PathLike[str]
@@ -66,6 +68,7 @@ class Analyzer:
         hashes = frozenset(self.summary.hashes.values())
         self._choice = ModelChoice(portable(folders.values()), hashes, digest(bundles), device)
         self._specs = tuple(dict.fromkeys(bundle.preprocessing for bundle in bundles.values()))
+        self._read_header = read_info if workers == 0 else read_info_safely
         self._raw = all("raw" in bundle.training_data.kinds for bundle in bundles.values())
 
     @cached_property
@@ -82,15 +85,11 @@ class Analyzer:
         elif self._choice.device not in ("auto", "cpu"):
             warm_models(self._choice)
 
-    def scan(self, sources: Iterable[PathLike | Mammogram], progress: Progress | None = None) -> "Inventory":
-        from .io.exams import scan
+    def scan(self, sources: Iterable[PathLike | Mammogram], progress: Progress | None = None) -> Inventory:
+        return scan(sources, force=self.force, raw=self._raw, progress=progress, read=self._read_header)
 
-        return scan(sources, force=self.force, raw=self._raw, progress=progress)
-
-    def scan_manifest(self, manifest: "Manifest", progress: Progress | None = None) -> "Inventory":
-        from .io.exams import scan_manifest
-
-        return scan_manifest(manifest, force=self.force, raw=self._raw, progress=progress)
+    def scan_manifest(self, manifest: "Manifest", progress: Progress | None = None) -> Inventory:
+        return scan_manifest(manifest, force=self.force, raw=self._raw, progress=progress, read=self._read_header)
 
     def outputs(self, exams: Sequence[Exam], progress: Progress | None = None) -> Iterator[ExamOutputs]:
         """The networks' outputs for each exam, in order."""
@@ -98,7 +97,7 @@ class Analyzer:
 
     def run(
         self,
-        inventory: "Inventory",
+        inventory: Inventory,
         progress: Progress | None = None,
         *,
         journal: Path | None = None,

@@ -107,6 +107,9 @@ class Workers:
             hung = time.monotonic() - started >= LIMIT_SECONDS
             how = f"did not finish in {LIMIT_SECONDS:g} seconds" if hung else f"crashed (exit status {status})"
             raise WorkerLostError(how) from None
+        except BaseException:  # Ctrl-C: the reply is still to come, so no other call may have this process.
+            process.stop()
+            raise
         finally:
             with self._lock:
                 self._busy.remove(process)

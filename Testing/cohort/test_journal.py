@@ -96,6 +96,7 @@ def test_a_journal_that_is_rewritten_during_a_run_is_not_believed(exam, journal)
             opened["sample"]
 
 
+@pytest.mark.skipif(os.name == "nt", reason="Windows keeps no time of the last change")
 def test_a_changed_file_is_recomputed_even_with_its_size_and_time_restored(run, paths):
     size = max(path.stat().st_size for path in paths)
     padded = [path.read_bytes().ljust(size, b"\0") for path in paths]
