@@ -25,7 +25,7 @@ class MammogramPlugin(DICOMPlugin):
 
     def examineForImport(self, series: Sequence[Sequence[str]]) -> list[Any]:
         """A series is claimed whole or not at all, since the browser loads it through one plugin."""
-        loadables = []
+        loadables: list[Any] = []
         for files in series:
             if len(files) <= MOST_IN_A_SERIES and all(map(is_mammogram_file, files)):
                 loadables += map(_loadable, files)

@@ -64,8 +64,15 @@ class SiteLabels:
 
     def _rows(self) -> list[dict[str, str]]:
         """Through the manifest's reader, which copes with the table after a spreadsheet has saved it."""
-        rows = []
-        for info in read_manifest(self.table).images if self.table.exists() else ():
+        if not self.table.exists():
+            return []
+        manifest, rows = read_manifest(self.table), []
+        if own := [name for name in (*manifest.fields, *manifest.columns) if name not in _COLUMNS]:
+            raise MammoDensityError(
+                f"{self.table} has columns that recording a category would lose: {', '.join(own)}. "
+                "Give it another name, and choose it as the table."
+            )
+        for info in manifest.images:
             density = None if info.labels.density is None else CATEGORIES[info.labels.density]
             cells = (info.path, info.patient_id, info.exam_id, info.laterality, info.view, density)
             rows.append({name: cell or "" for name, cell in zip(_COLUMNS, cells, strict=True)})

@@ -64,6 +64,25 @@ def phantom(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def analysed_scene(tmp_path_factory):
+    return tmp_path_factory.mktemp("analysed") / "scene.mrb"
+
+
+@pytest.fixture
+def analysed(app, panel, phantom, analysed_scene):
+    """The phantom's study, on screen with its result. Only the first test to ask runs the model."""
+    if analysed_scene.exists():
+        app.open_scene(analysed_scene)
+    else:
+        panel.load([phantom])
+        app.click(panel.analyze_button)
+        app.save_scene(analysed_scene)
+    assert "BI-RADS" in app.text()
+    assert app.views()["R0"].mrmlSliceCompositeNode().GetForegroundVolumeID()
+    return panel.study
+
+
+@pytest.fixture(scope="session")
 def other_phantom(tmp_path_factory):
     folder = tmp_path_factory.mktemp("other-phantom")
     write_exam(folder, 5, seed=1, rows=400)

@@ -67,6 +67,15 @@ def test_an_image_with_no_file_is_copied_beside_the_labels(app, logic):
     assert [path for path in logic.labels.table.parent.rglob("*") if path.is_file()] == []
 
 
+def test_columns_that_the_user_added_to_the_labels_are_not_lost(app, panel, logic, section, phantom):
+    logic.labels.table.parent.mkdir()
+    logic.labels.table.write_text("path;density;vas\nimage.dcm;b;30\n")
+    panel.load([phantom])
+    app.click(section.categories["a"])
+    assert "would lose: vas" in section.activity.error.text
+    assert logic.labels.table.read_text() == "path;density;vas\nimage.dcm;b;30\n"
+
+
 def test_a_table_that_cannot_be_fitted_says_why(app, section, tmp_path):
     app.click(section.fit_button)
     assert "No category is recorded yet" in section.activity.error.text

@@ -14,9 +14,7 @@ def export(app, kind, path):
     return app.text(app.widget.panel.export.widget)
 
 
-def test_each_export_holds_the_result_on_screen(app, panel, logic, phantom, tmp_path):
-    panel.load([phantom])
-    app.click(panel.analyze_button)
+def test_each_export_holds_the_result_on_screen(app, logic, analysed, tmp_path):
     result = logic.result()
     logic.configure(level=0.5)
     for kind in ("json", "csv", "html"):

@@ -148,16 +148,23 @@ def test_an_archive_is_not_loaded_into_the_scene(app, logic, tmp_path):
 
 
 @pytest.mark.parametrize("suffix", [".nrrd", ".nii.gz"])
-@pytest.mark.parametrize("flat_axis", [0, 1])
-def test_a_volume_from_add_data_has_the_pixels_of_its_file(app, logic, tmp_path, suffix, flat_axis):
-    path = tmp_path / f"image{suffix}"
-    sitk.WriteImage(sitk.GetImageFromArray(np.expand_dims(stored(), flat_axis)), path)
+@pytest.mark.parametrize(
+    ("array", "y_runs"),
+    [(stored()[None], 1), (stored()[:, None], 1), (stored()[None, ::-1], -1), (stored().T[None], 1)],
+    ids=["axial", "coronal", "dcm2niix", "nibabel"],
+)
+def test_a_volume_from_add_data_has_the_pixels_of_its_file_and_hangs_upright(
+    app, logic, tmp_path, suffix, array, y_runs
+):
+    path, written = tmp_path / f"image{suffix}", sitk.GetImageFromArray(array)
+    written.SetDirection((1, 0, 0, 0, y_runs, 0, 0, 0, 1))
+    sitk.WriteImage(written, path)
     app.add_data(path)
     app.settle()
     [image] = logic.studies()[0].images
     np.testing.assert_array_equal(image.volume.mammogram(image.voxels).pixels, read_mammogram(path).pixels)
     picture = app.views()["L0"].picture()[..., 0]
-    assert picture[5, 300] < 30 < 80 < picture[200, 60]
+    assert picture[5, 300] < 30 < 80 < picture[232, 80] < picture[168, 80] - 20, "the gland is above the middle"
 
 
 def test_a_grey_png_that_slicer_holds_as_rgb_gives_the_result_of_its_file(app, logic, phantom, tmp_path):

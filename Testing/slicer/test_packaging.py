@@ -56,14 +56,21 @@ def test_slicer_finds_one_module(installed):
     assert Image.open(installed / "Resources" / "Icons" / "MammoDensity.png").size == (128, 128)
 
 
-@pytest.mark.parametrize("layout", ["installed", "checkout"])
-def test_the_module_loads_before_anything_is_installed_and_passes_its_self_test(request, tmp_path, layout):
+def library_of_a_fresh_slicer(home, folder, *options):
     pytest.importorskip("slicer_core")
-    folder = request.getfixturevalue("installed") if layout == "installed" else ROOT / "MammoDensity"
-    command = [sys.executable, "-B", "-m", "Testing.slicer.stand_ins.fresh_slicer", tmp_path, folder]
+    command = [sys.executable, "-B", "-m", "Testing.slicer.stand_ins.fresh_slicer", home, folder, *options]
     done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
-    assert Path(done.stdout.strip()).parents[1] == (folder if layout == "installed" else ROOT)
+    return Path(done.stdout.strip()).parent
+
+
+def test_the_installed_copy_passes_its_self_test_with_only_the_packages_that_it_installs(installed, tmp_path):
+    copy = shutil.copytree(installed, tmp_path / "qt scripted modules")
+    assert library_of_a_fresh_slicer(tmp_path, copy, "--use") == copy / "MammoDensityLib"
+
+
+def test_a_checkout_loads_before_anything_is_installed(tmp_path):
+    assert library_of_a_fresh_slicer(tmp_path, ROOT / "MammoDensity") == ROOT / "MammoDensityLib"
 
 
 def test_the_index_entry_agrees_with_cmake():

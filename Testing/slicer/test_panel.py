@@ -9,9 +9,7 @@ from Testing.io.dicom_factory import write_dicom
 
 
 @pytest.fixture
-def result(app, panel, logic, phantom):
-    panel.load([phantom])
-    app.click(panel.analyze_button)
+def result(logic, analysed):
     return logic.result()
 
 
@@ -51,7 +49,7 @@ def test_unfamiliar_stands_ahead_of_the_number(app, panel):
     noise = np.random.default_rng(0).integers(0, 256, (1, 300, 240), np.uint8)
     app.slicer.util.addVolumeFromArray(noise, name="noise")
     app.click(panel.analyze_button)
-    assert app.text(panel.result.widget).startswith("UNFAMILIAR: unlike the training data")
+    assert app.text(panel.result.widget).startswith("UNFAMILIAR\nUnlike the training data")
     assert "noise (UNFAMILIAR)" in app.text()
 
 

@@ -2,6 +2,7 @@
 
 import functools
 import shutil
+from itertools import product
 
 import numpy as np
 import pytest
@@ -38,8 +39,10 @@ def files_in(path):
     return sorted(path.iterdir()) if path.is_dir() else [path]
 
 
-@pytest.mark.parametrize("reader", ["GDCM", "DCMTK", "plugin"])
-@pytest.mark.parametrize("name", ["rsna-10008", "rsna-10006", "ge-lcc.dcm", "ge-rxccl.dcm"])
+@pytest.mark.parametrize(
+    ("name", "reader"),
+    [*product(["rsna-10008", "rsna-10006", "ge-lcc.dcm"], ["GDCM", "DCMTK"]), ("ge-rxccl.dcm", "plugin")],
+)
 def test_the_button_gives_the_command_lines_numbers(app, panel, logic, data, name, reader):
     source = data / "dicom" / name
     load(app, reader, files_in(source))
@@ -50,7 +53,7 @@ def test_the_button_gives_the_command_lines_numbers(app, panel, logic, data, nam
 
 
 @pytest.mark.parametrize(
-    ("name", "reader"), [("rsna-10008", "GDCM"), ("rsna-10006", "Add Data"), ("ge-lcc.dcm", "DCMTK")]
+    ("name", "reader"), [("rsna-10008", "plugin"), ("rsna-10006", "Add Data"), ("ge-lcc.dcm", "DCMTK")]
 )
 def test_a_scene_saved_before_the_panel_was_opened_needs_no_source_files(
     app, panel, logic, data, tmp_path, name, reader

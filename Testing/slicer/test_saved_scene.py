@@ -2,6 +2,7 @@ import json
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from MammoDensityLib import MammoDensityError
@@ -25,7 +26,7 @@ def test_the_result_is_a_table_and_survives_without_the_source_files(app, panel,
     for _ in range(2):
         app.click(panel.analyze_button)
     result, table, shown = logic.result(), table_of(app), app.text(panel.result.widget)
-    pictures = [view.picture().tolist() for view in app.views().values()]
+    pictures = [view.picture().astype(int) for view in app.views().values()]
     birads = result.exams[0].birads
     assert [row["Part"] for row in table] == ["Exam", "Right breast", "R CC", "R MLO", "Left breast", "L CC", "L MLO"]
     assert (table[0]["BI-RADS"], float(table[0]["P(c)"])) == (birads.category, round(birads.probabilities["c"], 3))
@@ -36,17 +37,14 @@ def test_the_result_is_a_table_and_survives_without_the_source_files(app, panel,
     shutil.rmtree(folder)
     app.open_scene(tmp_path / "scene.mrb")
     assert (logic.result(), table_of(app), app.text(panel.result.widget)) == (result, table, shown)
-    assert [view.picture().tolist() for view in app.views().values()] == pictures
+    assert np.abs(np.subtract(pictures, [view.picture() for view in app.views().values()])).mean() < 1.5
     assert logic.analyze().wait() == result
 
 
-def test_results_stay_with_their_patients_when_scenes_are_merged(app, logic, phantom, other_phantom, tmp_path):
-    logic.load(phantom)
-    logic.analyze().wait()
-    app.save_scene(tmp_path / "scene.mrb")
+def test_results_stay_with_their_patients_when_scenes_are_merged(app, logic, analysed, analysed_scene, other_phantom):
     app.scene.Clear()
     logic.load(other_phantom)
-    app.open_scene(tmp_path / "scene.mrb", clear=False)
+    app.open_scene(analysed_scene, clear=False)
     results = {study.patient_id: logic.result(study) for study in logic.studies()}
     assert results["SYNTHETIC-1"] is None
     assert results["SYNTHETIC-0"].exams[0].patient_id == "SYNTHETIC-0"

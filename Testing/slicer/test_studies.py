@@ -26,15 +26,6 @@ def has_layers(app):
     return any(each.GetForegroundVolumeID() or each.GetLabelVolumeID() for each in composites)
 
 
-@pytest.fixture
-def analysed(app, panel, phantom):
-    panel.load([phantom])
-    app.click(panel.analyze_button)
-    assert "BI-RADS" in app.text()
-    assert has_layers(app)
-    return panel.study
-
-
 def assert_no_result_on_screen(app):
     app.settle()
     assert "BI-RADS" not in app.text()
@@ -94,7 +85,7 @@ def test_a_ct_that_takes_over_the_views_takes_the_result_off_the_screen(app, pan
 
 
 def change_voxels(app, image):
-    image.voxels[0, :50] = 0
+    app.slicer.util.arrayFromVolume(image.node)[0, :50] = 0
     app.slicer.util.arrayFromVolumeModified(image.node)
 
 
@@ -165,6 +156,23 @@ def test_an_empty_scene_says_what_to_do(app, panel):
     assert "Drop a folder" in app.text()
     app.click(panel.analyze_button)
     assert panel.activity.error.text == "There is no mammogram in the scene. Load a study first."
+
+
+@pytest.mark.parametrize(
+    ("array", "node_class", "reason"),
+    [
+        (np.zeros((1, 64, 64), np.uint8), "Scalar", "is blank"),
+        (np.full((1, 64, 64), np.nan, np.float32), "Scalar", "is blank"),
+        (np.ones((1, 1, 500), np.uint8), "Scalar", "at least 16 on each side"),
+        (np.random.default_rng(0).integers(0, 256, (1, 64, 64, 3), np.uint8), "Vector", "is a colour picture"),
+        (np.random.default_rng(0).random((1, 64, 64, 7)), "Vector", "not one mammogram"),
+    ],
+)
+def test_an_odd_volume_is_refused_with_its_reason(app, panel, array, node_class, reason):
+    app.slicer.util.addVolumeFromArray(array, name="odd", nodeClassName=f"vtkMRML{node_class}VolumeNode")
+    app.scene.AddNewNodeByClass("vtkMRMLScalarVolumeNode", "no voxels yet")
+    app.click(panel.analyze_button)
+    assert reason in panel.activity.error.text
 
 
 def test_ct_is_named_and_not_analysed(app, panel, logic, tmp_path):

@@ -40,7 +40,7 @@ def _unreliable(exam: ExamResult) -> bool:
 def _headline(exam: ExamResult) -> Iterator[Widget]:
     if exam.unfamiliar:
         wording = unfamiliar_wording(sum(image.unfamiliar for image in exam.images), len(exam.images))
-        yield label(f"UNFAMILIAR: {wording}.", bold=True, scale=1.1, style=ALARM)
+        yield label(f"UNFAMILIAR\n{wording.capitalize()}.", bold=True, scale=1.1, style=ALARM)
     if exam.birads:
         yield _category(exam.birads, "#767676" if _unreliable(exam) else "#1964b9")
     if exam.review:

@@ -32,14 +32,17 @@ def candidate_nodes() -> list[Node]:
     return [
         node
         for node in nodes
-        if node.GetImageData() and not (node.IsA("vtkMRMLLabelMapVolumeNode") or node.GetAttribute(ROLE))
+        if node.GetImageData() and node.GetImageData().GetPointData().GetScalars()
+        if not (node.IsA("vtkMRMLLabelMapVolumeNode") or node.GetAttribute(ROLE))
         if not node.GetHideFromEditors()
     ]
 
 
 def adopt(node: Node) -> Image:
     """Raises ``MammoDensityError`` with the reason why a volume is no mammogram."""
-    check_plane(node.GetImageData().GetDimensions()[::-1], forced=False)
+    data = node.GetImageData()
+    values = data.GetNumberOfScalarComponents()
+    check_plane((*data.GetDimensions()[::-1], values if values > 4 else 1), forced=False)  # Up to four are colours.
     if volume := read_record(node):
         return Image(node, volume)
     files = _dicom_files(node)

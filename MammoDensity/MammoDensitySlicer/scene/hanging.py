@@ -82,14 +82,14 @@ def _places(images: Sequence[Image], first: Image | None) -> dict[tuple[str, int
 def _frame(slice_node: Any, image: Image, wall_goes_right: bool, mirror: bool) -> None:
     """Fit the image to the view, with its chest wall at the edge where the two breasts meet."""
     matrix, sides = image.plane()
-    spacing = np.linalg.norm(matrix[:3, :2], axis=0)
-    across, up = matrix[:3, 0] / spacing[0] * (-1 if mirror else 1), -matrix[:3, 1] / spacing[1]
-    size, window = sides * spacing, np.maximum(slice_node.GetDimensions()[:2], 1)
+    spacing = np.linalg.norm(matrix[:3, :3], axis=0)
+    axes = matrix[:3, :3] / spacing * [-1 if mirror else 1, -1, 1]  # To the right, up, and through the image.
+    size, window = sides * spacing[:2], np.maximum(slice_node.GetDimensions()[:2], 1)
     field = window * max(size / window)
     centre = (matrix @ [*(sides - 1) / 2, 0, 1])[:3]
     to_ras = np.eye(4)
-    to_ras[:3, :3] = np.column_stack([across, up, np.cross(across, up)])
-    to_ras[:3, 3] = centre + across * (field[0] - size[0]) / (-2 if wall_goes_right else 2)
+    to_ras[:3, :3] = axes
+    to_ras[:3, 3] = centre + axes[:, 0] * (field[0] - size[0]) / (-2 if wall_goes_right else 2)
     slicer.util.updateVTKMatrixFromArray(slice_node.GetSliceToRAS(), to_ras)
     slice_node.SetXYZOrigin(0, 0, 0)
     slice_node.SetFieldOfView(*field, slice_node.GetFieldOfView()[2])

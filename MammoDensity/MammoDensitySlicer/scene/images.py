@@ -1,7 +1,9 @@
 """One mammogram in the scene: a volume node, and the record that says how to read its voxels."""
 
 import zlib
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,6 +12,7 @@ import vtk
 
 from MammoDensityLib.errors import UnusableImageError
 from MammoDensityLib.io.arrays import grey_plane
+from MammoDensityLib.io.polarity import lies_on_its_side
 from MammoDensityLib.io.sizes import sample
 from MammoDensityLib.preprocessing.preview import picture_of
 from MammoDensityLib.worker_protocol import Volume
@@ -28,11 +31,13 @@ class Image:
 
     @property
     def voxels(self) -> np.ndarray:
-        return slicer.util.arrayFromVolume(self.node)
+        """Rows by columns, turned as the library's readers turn an NRRD or a NIfTI file."""
+        voxels = self._from_the_top()
+        return np.ascontiguousarray(voxels.swapaxes(0, 1) if self._on_its_side else voxels)
 
     @property
     def checksum(self) -> str:
-        return f"{zlib.crc32(self.voxels):08x}"
+        return f"{zlib.crc32(self.voxels.data):08x}"
 
     def edit(self, *, used: bool | None = None, **info: Any) -> None:
         """Store another choice of ``used``, or other fields of the image's metadata, such as ``laterality``."""
@@ -41,19 +46,48 @@ class Image:
 
     def glimpse(self) -> tuple[np.ndarray, np.ndarray]:
         """Some of the voxels on a grid, and how bright each should look, from 0 to 1."""
-        voxels = grey_plane(sample(np.squeeze(self.voxels)), forced=True)
         try:
+            voxels = grey_plane(sample(self.voxels), forced=True)
             return voxels, picture_of(self.volume.mammogram(voxels), max(voxels.shape)) / np.float32(255)
         except UnusableImageError:
-            return voxels, np.zeros(voxels.shape, np.float32)
+            return np.zeros((3, 3)), np.zeros((3, 3), np.float32)  # Analyze will give the reason.
 
     def plane(self) -> tuple[np.ndarray, np.ndarray]:
-        """The matrix from (column, row, depth) to RAS, whichever axis is the flat one, and (columns, rows)."""
+        """The matrix from (column, row, depth) of ``voxels`` to RAS, and (columns, rows)."""
+        matrix, sides = self._grid()
+        if self._bottom_up:
+            matrix[:, 3] += matrix[:, 1] * (sides[1] - 1)
+            matrix[:, 1] *= -1
+        return (matrix[:, [1, 0, 2, 3]], sides[::-1]) if self._on_its_side else (matrix, sides)
+
+    def _grid(self) -> tuple[np.ndarray, np.ndarray]:
+        """The same for the node's own order of voxels, whichever of its axes is the flat one."""
         matrix = vtk.vtkMatrix4x4()
         self.node.GetIJKToRASMatrix(matrix)
         sides = np.array(self.node.GetImageData().GetDimensions())
         axes = np.argsort(sides == 1, kind="stable")
         return slicer.util.arrayFromVTKMatrix(matrix)[:, [*axes, 3]], sides[axes[:2]]
+
+    def _from_the_top(self) -> np.ndarray:
+        voxels = np.squeeze(slicer.util.arrayFromVolume(self.node))
+        return voxels[::-1] if self._bottom_up else voxels
+
+    @property
+    def _bottom_up(self) -> bool:
+        """As dcm2niix stores the rows."""
+        matrix = self._grid()[0]
+        return self.volume.display is None and bool(matrix[0, 0] < 0 < matrix[1, 1])
+
+    @cached_property
+    def _on_its_side(self) -> bool:
+        """As nibabel and pynrrd store an array."""
+        voxels = self._from_the_top()
+        step = max(1, min(voxels.shape[:2]) // 256)
+        with suppress(UnusableImageError):
+            return self.volume.display is None and lies_on_its_side(
+                self.volume.mammogram(voxels[::step, ::step]).pixels
+            )
+        return False
 
 
 def read_record(node: Node) -> Volume | None:

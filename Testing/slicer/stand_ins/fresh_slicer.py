@@ -1,6 +1,6 @@
 """Starts Slicer with only the module folder given on its path and only the packages that it ships.
 
-python -m Testing.slicer.stand_ins.fresh_slicer HOME MODULE_FOLDER
+python -m Testing.slicer.stand_ins.fresh_slicer HOME MODULE_FOLDER [--use]
 """
 
 import os
@@ -13,7 +13,7 @@ NOT_SHIPPED = ("imagecodecs", "matplotlib", "openpyxl", "pandas", "sklearn", "da
 INSTALLED_LATER = ("torch", "safetensors", "huggingface_hub", "jinja2", "tqdm")
 
 
-def main(home, module_folder):
+def main(home, module_folder, use):
     os.chdir(home)
     sys.path[:] = [entry for entry in sys.path if not Path(entry, "MammoDensityLib").exists()]
     sys.meta_path[:] = [finder for finder in sys.meta_path if "editable" not in repr(finder).lower()]
@@ -22,12 +22,24 @@ def main(home, module_folder):
     os.environ["PYTHONPATH"] = str(home)  # For the worker.
 
     app = application.start(home, module_folder)
+    sys.modules["MammoDensitySlicer.preferences"].site_folder = lambda: home / "site"
     app.open_panel()
-    sys.modules["MammoDensity"].MammoDensityTest().runTest()
+    if use:
+        sys.modules["MammoDensity"].MammoDensityTest().runTest()
+        use_the_rest(app.widget.logic, home)
     app.widget.cleanup()
     assert not app.qt.callback_errors
     print(sys.modules["MammoDensityLib"].__file__)
 
 
+def use_the_rest(logic, home):
+    from MammoDensityLib.phantom.cohort import write_cohort
+
+    logic.export("html", home / "report.html").wait()
+    logic.export("sr", home / "reports").wait()
+    logic.run_folder(home / "temporary", home / "results").wait()
+    logic.calibrate(write_cohort(home / "cohort", 3)).wait()
+
+
 if __name__ == "__main__":
-    main(*map(Path, sys.argv[1:]))
+    main(Path(sys.argv[1]), Path(sys.argv[2]), "--use" in sys.argv)
