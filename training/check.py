@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from MammoDensityLib.cli.progress import progress_bar
+from MammoDensityLib.cohort.headers import read_info_safely
 from MammoDensityLib.errors import MammoDensityError
 from MammoDensityLib.io.exams import scan_manifest
 from MammoDensityLib.io.labels import is_missing, label_problems
@@ -110,7 +111,7 @@ def survey_tables(
 def _survey_table(manifest: Manifest, labels: Sequence[str], raw: bool) -> Survey:
     table = manifest.path
     with progress_bar(f"Checking {table.name}") as progress:
-        inventory = scan_manifest(manifest, raw=raw, progress=progress)
+        inventory = scan_manifest(manifest, raw=raw, progress=progress, read=read_info_safely)
     problems = [*manifest.problems, *label_problems(inventory.exams)]
     problems += [problem for info in manifest.images for problem in _cell_problems(info)]
     unusable = [f"{table}: {skipped.path}: {skipped.reason}" for skipped in inventory.skipped]
