@@ -33,7 +33,7 @@ def ensure(packages: Sequence[str]) -> None:
             "Use the mammodensity command in a native Python instead."
         )
     names = ", ".join(missing)
-    size = " PyTorch is up to 3 GB, and takes some minutes." if "torch" in missing else ""
+    size = " PyTorch is up to 3 GB, and Slicer may not respond for some minutes." if "torch" in missing else ""
     question = f"MammoDensity needs {names}. Download and install now?{size} Slicer's own packages stay as they are."
     if not slicer.util.confirmOkCancelDisplay(question, "MammoDensity"):
         raise MammoDensityError(f"Nothing was installed. MammoDensity needs {names}: click again when you are ready.")

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 import qt
+import slicer
 
 _SETTLE_MS = 100
 
@@ -13,5 +14,6 @@ def settling_timer(action: Callable[[], None]) -> Any:
     timer = qt.QTimer()
     timer.setSingleShot(True)
     timer.setInterval(_SETTLE_MS)
-    timer.connect("timeout()", lambda: action())
+    # Progress dialogs run the event loop while a scene is half loaded.
+    timer.connect("timeout()", lambda: timer.start() if slicer.mrmlScene.IsBatchProcessing() else action())
     return timer

@@ -139,6 +139,13 @@ def test_stray_files_are_listed_and_a_second_load_adds_nothing(app, panel, logic
     assert [len(study.images) for study in logic.studies()] == [4]
 
 
+def test_a_folder_with_no_mammogram_says_so(app, panel, tmp_path):
+    app.qt.QFileDialog.answers.append(tmp_path)
+    app.click(panel.load_button)
+    assert panel.activity.error.text.startswith("No mammogram was loaded.")
+    assert "is a folder with no files in it" in panel.activity.error.text
+
+
 def test_an_archive_is_not_loaded_into_the_scene(app, logic, tmp_path):
     for number in range(65):
         write_dicom(tmp_path / f"{number}.dcm")

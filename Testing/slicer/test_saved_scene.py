@@ -50,6 +50,25 @@ def test_results_stay_with_their_patients_when_scenes_are_merged(app, logic, ana
     assert results["SYNTHETIC-0"].exams[0].patient_id == "SYNTHETIC-0"
 
 
+def test_a_scene_reopens_on_the_study_that_was_on_screen(app, panel, logic, phantom, other_phantom, tmp_path):
+    [first], _ = logic.load(phantom).studies, logic.load(other_phantom)
+    app.settle()
+    app.pick(panel.studies, first.title)
+    app.save_scene(tmp_path / "scene.mrb")
+    app.open_scene(tmp_path / "scene.mrb")
+    assert panel.studies.currentText == first.title
+
+
+def test_the_panel_waits_until_a_scene_has_loaded(app, panel, tmp_path):
+    app.scene.StartState(app.scene.ImportState)
+    app.add_data(write_dicom(tmp_path / "image.dcm"))
+    app.settle()
+    during = panel.study
+    app.scene.EndState(app.scene.ImportState)
+    app.run_until(lambda: panel.study, seconds=10)
+    assert during is None
+
+
 def test_awkward_characters_survive_the_scenes_xml(app, logic, tmp_path):
     patient = "Zoë;a:b%3A<i>&amp;'\"1"
     logic.load(write_dicom(tmp_path / "image.dcm", SpecificCharacterSet="ISO_IR 192", PatientID=patient))

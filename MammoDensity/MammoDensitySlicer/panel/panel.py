@@ -97,7 +97,9 @@ class Panel:
             self._hung = None
             self.refresh(loaded.studies[-1].node_ids if loaded.studies else ())
             skipped = skip_lines(loaded.skipped)
-            self.activity.tell(*((skipped, "") if loaded.studies else ("", f"No mammogram was loaded.\n{skipped}")))
+            if not loaded.studies:
+                raise MammoDensityError(f"No mammogram was loaded.\n{skipped}")
+            self.activity.tell(skipped)
 
     def refresh(self, wanted: Iterable[str] = ()) -> None:
         """Select the study of the ``wanted`` nodes, or else one that has just arrived or been put on screen."""
@@ -108,6 +110,7 @@ class Panel:
         arrived = [image.node.GetID() for image in reversed(self._found.images) if image.node not in known]
         current = self.study.node_ids if self.study else []
         shown = hanging.shown_ids()
+        arrived.sort(key=lambda node_id: node_id not in shown)  # A reopened scene goes on with its study.
         order = [*wanted, *arrived, *(node_id for node_id in shown if node_id not in current)]
         if not shown or self._found.study_of(shown):  # Else the views show, say, a CT, and no result belongs there.
             order += [*current, *(image.node.GetID() for image in self._found.images)]
@@ -121,7 +124,8 @@ class Panel:
         self.study = study
         self.studies.clear()
         self.studies.addItems([each.title for each in self._found.studies] or ["No study in the scene"])
-        self.studies.currentIndex = self._found.studies.index(study) if study else -1 if self._found.studies else 0
+        if self._found.studies:
+            self.studies.currentIndex = self._found.studies.index(study) if study else -1
         say(self.hint, "" if study else _ELSEWHERE if self._found.studies else _EMPTY)
         self.images.update(study, self._found)
         self.images_section.visible = bool(study or self._found.others)
