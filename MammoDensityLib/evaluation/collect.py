@@ -7,7 +7,7 @@ from ..io.labels import exam_vas
 from ..models.bundle import Bundle
 from ..outputs import ExamOutputs
 from ..results import Skipped
-from ..review import unseen_reasons
+from ..review import unseen_reasons, unvouched_reasons
 from ..scoring import Scorer
 from .breakdown import Column, Grouping
 from .cases import Case, case_of
@@ -37,9 +37,7 @@ class Collector:
             self._hashes["profile", profile.name] = set(profile.pixel_hashes)
         self._plain = Scorer(bundles, None, scorer.level, scorer.readout) if profile else None
         if "vas" in bundles:
-            if profile and profile.vas:
-                self.readings.append(Readings(Scorer({"vas": bundles["vas"]}, profile, scorer.level, scorer.readout)))
-            self.readings += readings_of(bundles["vas"], scorer.level, first=scorer.readout)
+            self.readings = readings_of(bundles["vas"], scorer.level, scorer.readout, profile)
 
     def add(self, exam: ExamOutputs) -> None:
         self.skipped += exam.skipped
@@ -49,8 +47,9 @@ class Collector:
             return
         self.cases.append(case)
         self.images += len(exam.images)
-        self.unfamiliar_images += sum(bool(image.doubts) for image in exam.images)
-        self.warnings.update(unseen_reasons(exam.images, self.scorer.bundles.values(), self.scorer.profile))
+        recognised = self.scorer.recognise(exam)
+        self.unfamiliar_images += sum(bool(image.doubts) for image in recognised.images)
+        self._warn_of(exam, case)
         for source, hashes in self._hashes.items():
             self.fitted[source] += _count_known(exam, hashes)
         if self._plain:
@@ -58,7 +57,7 @@ class Collector:
         for grouping in self.groupings:
             grouping.add(exam, case)
         if case.vas:
-            self.vas_images += vas_images(exam)
+            self.vas_images += vas_images(recognised)
             for readings in self.readings:
                 readings.add(exam)
 
@@ -80,6 +79,13 @@ class Collector:
                 f"The compared model {bundle.name} cannot use {lost:,} of {len(self.vas_images):,} images, so {outcome}"
             )
         self.fitted |= {("compared model", bundle.name): known}
+
+    def _warn_of(self, exam: ExamOutputs, case: Case) -> None:
+        bundles, profile = self.scorer.bundles, self.scorer.profile
+        self.warnings.update(unseen_reasons(exam.images, bundles.values(), profile))
+        if profile and not case.unfamiliar:
+            heads = {head: exam.images for head in bundles if getattr(case, head) and not getattr(profile, head)}
+            self.warnings.update(f"{reason} (in one or more exams)" for reason in unvouched_reasons(heads))
 
 
 def _count_known(exam: ExamOutputs, hashes: set[str]) -> int:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from ..adaptation.profile import SiteProfile
 from ..io.mammogram import Labels
 from ..models.bundle import Bundle
 from ..outputs import ExamOutputs, image_weights
@@ -38,7 +39,7 @@ class Readings:
         self.model = scorer.bundles["vas"].name
         self.kind = scorer.bundles["vas"].heads["vas"].kind
         self.name = self.kind if self.kind == "regression" else f"{self.kind}, {scorer.readout}"
-        self.with_profile = scorer.profile is not None
+        self.with_profile = bool(scorer.profile and scorer.profile.vas)
         self.name += ", with profile" if self.with_profile else ""
         self.cases: list[Case] = []
         self.images: dict[ImageKey, tuple[float, float, float, float]] = {}
@@ -52,7 +53,12 @@ class Readings:
             self.images[key] = image.vas.mean, image.vas.uncertainty, *image.vas.interval
 
 
-def readings_of(bundle: Bundle, level: float, first: str | None = None) -> list[Readings]:
-    """One for each read-out of the model's VAS head, without a profile."""
+def readings_of(
+    bundle: Bundle, level: float, first: str | None = None, profile: SiteProfile | None = None
+) -> list[Readings]:
+    """One for each read-out of the model's VAS head, after one for the profile's correction, if it has one."""
     readouts = sorted(readouts_of(bundle.heads["vas"].kind), key=lambda readout: readout != first)
-    return [Readings(Scorer({"vas": bundle}, None, level, readout)) for readout in readouts]
+    choices = [(profile, readout) for readout in readouts]
+    if profile and profile.vas:
+        choices = [choices[0], *((None, readout) for readout in readouts)]
+    return [Readings(Scorer({"vas": bundle}, used, level, readout)) for used, readout in choices]

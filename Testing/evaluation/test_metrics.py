@@ -7,10 +7,12 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from MammoDensityLib.adaptation.look import Look
 from MammoDensityLib.errors import MammoDensityError
 from MammoDensityLib.evaluation.metrics import Counts, Overlap, write_metrics
 from MammoDensityLib.io.mammogram import Labels
 from MammoDensityLib.results import Skipped
+from MammoDensityLib.uncertainty.unfamiliar import UNLIKE_TRAINING
 from Testing.evaluation.simulated import (
     SHIFT,
     evaluation_of,
@@ -142,6 +144,19 @@ def test_coverage_that_is_surely_too_low_is_warned_of():
     assert not shortfalls(EXAMS)
     [warning] = shortfalls([with_info(exam, labels=Labels(0)) for exam in EXAMS])
     assert warning.startswith("The BI-RADS coverage")
+
+
+def test_images_that_a_profile_vouches_for_are_familiar_in_the_heads_that_it_adapts():
+    def new_if_cc(image):
+        return replace(image, doubts=(UNLIKE_TRAINING,)) if image.info.view == "CC" else image
+
+    exams = [with_images(exam, new_if_cc) for exam in EXAMS]
+    exams[0] = with_images(EXAMS[0], lambda image: replace(image, doubts=(UNLIKE_TRAINING,)))
+    evaluation = evaluation_of(exams, profile=replace(simulated_profile(), vas=None, look=Look("birads", (0,), (1,))))
+    first = evaluation.vas.readouts[0]
+    assert (evaluation.counts.unfamiliar_images, first.by_image.count) == (0, 48)
+    assert first.by_exam.rmse == evaluation.vas.rmse
+    assert evaluation.warnings[0].startswith("Do not rely on the VAS")
 
 
 def test_every_image_is_accounted_for():
