@@ -77,7 +77,7 @@ def _rounded(corners: np.ndarray) -> np.ndarray:
 
 
 def _inside_mm(skin: np.ndarray, shape: tuple[int, ...], pixel_mm: float) -> np.ndarray:
-    canvas = Image.new("1", shape[::-1])
+    canvas = Image.new("1", (shape[1], shape[0]))
     ImageDraw.Draw(canvas).polygon([(point.real, point.imag) for point in skin / pixel_mm], fill=1)
     inside = np.array(canvas)
     distance = ndimage.distance_transform_edt(inside) - ndimage.distance_transform_edt(~inside) - (inside - 0.5)

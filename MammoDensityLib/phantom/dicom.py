@@ -83,7 +83,8 @@ def _header(identity: str, number: int, laterality: str, view: str) -> Dataset:
     dataset = Dataset()
     dataset.file_meta = FileMetaDataset()
     dataset.file_meta.TransferSyntaxUID = ExplicitVRLittleEndian
-    dataset.update(_SHARED)
+    for keyword, value in _SHARED.items():
+        setattr(dataset, keyword, value)
     dataset.StudyInstanceUID = generate_uid(entropy_srcs=[identity])
     dataset.SeriesInstanceUID = generate_uid(entropy_srcs=[identity, "series", str(number)])
     dataset.SOPInstanceUID = generate_uid(entropy_srcs=[identity, "image", str(number)])

@@ -1,6 +1,6 @@
 """The simulated experiment's findings, tables and plot, beside the figures of Squires et al."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,6 +11,8 @@ from MammoDensityLib.atomic import atomic_path
 from MammoDensityLib.evaluation.bootstrap import Estimate
 from MammoDensityLib.evaluation.headline import VasFigures
 from MammoDensityLib.evaluation.vas_assessment import ReadoutAssessment, VasAssessment
+
+from .tables import table
 
 LEVEL = 0.9
 
@@ -83,32 +85,32 @@ def markdown(outcome: Outcome) -> str:
         f"{assessment.reader_disagreement:.1f} points on average, and the true density itself has an RMSE of "
         f"{outcome.label_noise:.2f} against their mean. Fits that fell back: "
         f"{', '.join(f'{fit} {count}' for fit, count in outcome.fell_back.items())}.",
-        _table(
+        table(
             ("Finding, simulated", "Held", "Measured"),
             ((one.claim, "yes" if one.held else "**no**", one.measured) for one in findings(assessment)),
         ),
-        _table(
+        table(
             ("Against the labels", "RMSE, simulated", "Paper", "Spearman, simulated", "Paper"),
             (
                 (one.name, f"{one.by_image.rmse:.2f}", f"{rmse}", f"{one.by_image.spearman:.3f}", f"{spearman}")
                 for one, (rmse, spearman) in zip(readouts, _TABLE_1.values(), strict=True)
             ),
         ),
-        _table(
+        table(
             ("One read-out", "Another", "RMSE, simulated", "Paper", "Spearman, simulated", "Paper"),
             (
                 (pair.first, pair.second, f"{pair.rmse:.2f}", f"{rmse}", f"{pair.spearman:.3f}", f"{spearman:.3f}")
                 for pair, (rmse, spearman) in zip(assessment.predictions_against_each_other, _TABLE_2, strict=True)
             ),
         ),
-        _table(
+        table(
             ("Spearman with uncertainty, simulated", *map(str.capitalize, _DIFFERENCES.values())),
             (
                 (one.name, *(f"{one.uncertainty_against[key].spearman:.2f}" for key in _DIFFERENCES))
                 for one in uncertain
             ),
         ),
-        _table(
+        table(
             ("Spearman with the error, simulated", "Uncertainty", "Density alone", "Gain"),
             (
                 (one.name, f"{ranking.uncertainty:.2f}", f"{ranking.density:.2f}", f"{ranking.gain:.2f}")
@@ -116,7 +118,7 @@ def markdown(outcome: Outcome) -> str:
                 if (ranking := one.error_ranking)
             ),
         ),
-        _table(
+        table(
             (f"Coverage at {LEVEL} and width, simulated", "Image, nominal", "Exam, nominal", "Exam, conformal"),
             (
                 (one.name, *map(_coverage, (one.by_image, nominal[one.name], one.by_exam)))
@@ -138,7 +140,8 @@ def write_plot(assessment: VasAssessment, path: Path) -> None:
             places = np.linspace(1, 6, len(bins))
             axes.plot(places, means, marker=marker, label=readout.name)
             axes.fill_between(places, lows, highs, alpha=0.12)
-        axes.set(title=wording.capitalize(), xlabel="Bin of uncertainty, low to high", ylim=(0, None))
+        axes.set_title(wording.capitalize(), fontsize="medium")
+        axes.set(xlabel="Bin of uncertainty, low to high", ylim=(0, None))
     figure.supylabel("Mean, in VAS points", fontsize="medium")
     figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=4, frameon=False)
     figure.suptitle("Simulated: phantoms and simulated readers")
@@ -163,7 +166,3 @@ def _above_zero(claim: str, measure: str, estimates: Sequence[Estimate]) -> Find
 
 def _coverage(figures: VasFigures) -> str:
     return f"{figures.coverage:.2f}; {figures.interval_width.value:.1f}"
-
-
-def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    return "\n".join(f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *rows))
