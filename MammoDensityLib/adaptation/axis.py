@@ -15,7 +15,7 @@ import numpy as np
 from scipy.optimize import minimize
 
 from ..categories import CATEGORIES
-from .maps import LastLayer, as_matrix, log_softmax
+from .maps import LastLayer, as_matrix, log_softmax, times
 from .sample import Sample
 
 _COUNT = len(CATEGORIES)
@@ -72,14 +72,16 @@ def _posterior_mode(sample: Sample, inputs: np.ndarray, threshold_sd: float) -> 
 
     def objective(parameters: np.ndarray) -> tuple[float, np.ndarray]:
         moves, weights = parameters[: len(steps)], parameters[len(steps) :]
-        added = inputs @ weights.astype(inputs.dtype)
+        added = times(inputs, weights[None].astype(inputs.dtype))
         log_probabilities = log_softmax(sample.logits + np.outer(added, _AXIS) + moves @ steps)
         errors = np.exp(log_probabilities) * sample.image_shares[:, None] - targets
-        gradient = np.concatenate([steps @ errors.sum(axis=0), (errors @ _AXIS).astype(inputs.dtype) @ inputs])
+        along = (errors @ _AXIS).astype(inputs.dtype)
+        gradient = np.append(steps @ errors.sum(axis=0), times(along[None], inputs.T))
         return parameters @ parameters / 2 - np.vdot(targets, log_probabilities), parameters + gradient
 
     start = np.zeros(len(steps) + inputs.shape[1])
-    mode = minimize(objective, start, jac=True, method="L-BFGS-B", options={"ftol": 1e-6}).x
+    # A gradient of 0.01 is within a hundredth of a prior SD of the mode. SciPy's L-BFGS-B would start BLAS's threads.
+    mode = minimize(objective, start, jac=True, method="CG", options={"gtol": 0.01, "norm": 2}).x
     return mode[len(steps) :], mode[: len(steps)] @ steps
 
 

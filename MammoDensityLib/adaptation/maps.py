@@ -19,6 +19,11 @@ def softmax(logits: np.ndarray) -> np.ndarray:
     return np.exp(log_softmax(logits))
 
 
+def times(rows: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """``rows @ weights.T`` without BLAS, whose threads slow thousands of small products tenfold on a busy CPU."""
+    return np.einsum("nf,kf->nk", rows, weights)
+
+
 def as_matrix(array: np.ndarray) -> Matrix:
     return tuple(map(tuple, array.tolist()))
 
@@ -46,7 +51,7 @@ class LastLayer:
 
     def logits(self, features: np.ndarray, logits: np.ndarray) -> np.ndarray:
         adapted = logits @ np.transpose(self.logit_weight) + self.bias
-        return adapted if self.feature_weight is None else adapted + features @ np.transpose(self.feature_weight)
+        return adapted if self.feature_weight is None else adapted + times(features, np.array(self.feature_weight))
 
     def probabilities(self, features: np.ndarray, logits: np.ndarray) -> np.ndarray:
         return softmax(self.logits(features, logits))

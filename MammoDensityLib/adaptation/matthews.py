@@ -4,7 +4,7 @@ import numpy as np
 from scipy.optimize import minimize
 
 from ..categories import CATEGORIES
-from .maps import LastLayer, as_matrix, log_softmax
+from .maps import LastLayer, as_matrix, log_softmax, times
 from .sample import Sample
 
 _COUNT = len(CATEGORIES)
@@ -21,10 +21,10 @@ _VALIDATE_EVERY = 5  # The paper does not give its split: one patient in five va
 def cross_entropy(weights: np.ndarray, inputs: np.ndarray, labels: np.ndarray) -> tuple[float, np.ndarray]:
     """The mean loss of softmax(inputs @ weights.T), and its gradient in ``weights``."""
     rows = np.arange(len(labels))
-    log_probabilities = log_softmax(inputs @ weights.T)
+    log_probabilities = log_softmax(times(inputs, weights))
     errors = np.exp(log_probabilities)
     errors[rows, labels] -= 1
-    return -log_probabilities[rows, labels].mean(), errors.T @ inputs / len(labels)
+    return -log_probabilities[rows, labels].mean(), times(errors.T, inputs.T) / len(labels)
 
 
 def fit_calibration(sample: Sample, *, diagonal: bool, ridge: float) -> LastLayer:
