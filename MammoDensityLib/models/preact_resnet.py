@@ -37,6 +37,10 @@ class PreActResNet34(nn.Module):
         self.layer3 = Stage(_Block, 128, 256, 6)
         self.layer4 = Stage(_Block, 256, 512, 3)
         self.final_norm = nn.GroupNorm(_GROUPS, 512)
+        # He's initialisation. Torch's default is 2.4 times smaller, which makes each of Adam's steps that much larger.
+        for layer in self.modules():
+            if isinstance(layer, nn.Conv2d) and not layer.weight.is_meta:
+                nn.init.kaiming_normal_(layer.weight, mode="fan_out", nonlinearity="relu")
 
     def forward(self, images: torch.Tensor) -> torch.Tensor:
         maps = max_pool2d(relu(self.norm1(self.conv1(images))), 3, 2, 1)

@@ -1,4 +1,4 @@
-"""Matthews's network from scratch on CBIS-DDSM, at a size that one core trains in a quarter of an hour.
+"""Matthews's network from scratch on CBIS-DDSM, at a size that one core trains in under a quarter of an hour.
 
     python -m training.experiments.matthews DATA --out runs/matthews
 
