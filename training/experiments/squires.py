@@ -24,7 +24,7 @@ from MammoDensityLib.evaluation.readings import Readings, readings_of, vas_image
 from MammoDensityLib.evaluation.vas import rmse
 from MammoDensityLib.evaluation.vas_assessment import assess_vas
 from MammoDensityLib.io.manifest import read_manifest
-from MammoDensityLib.models.bundle import Bundle
+from MammoDensityLib.models.bundle import Bundle, read_bundle, write_bundle
 from MammoDensityLib.outputs import ExamOutputs
 from MammoDensityLib.phantom.cohort import write_cohort
 from MammoDensityLib.uncertainty.readouts import read_out, readouts_of
@@ -33,6 +33,7 @@ from training import train
 from .squires_report import LEVEL, Outcome, markdown, write_plot
 
 HEADS = ("regression", "classification", "ordinal")
+_SIMULATED = "SIMULATED: its patients were phantoms and its readers were simulated. It means nothing on a real exam."
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -59,6 +60,8 @@ def _run(options: argparse.Namespace) -> int:
         }
         if status := train.main(["--resume", *(f"--{name}={value}" for name, value in settings.items())]):
             return status
+        bundle = read_bundle(out / head)
+        write_bundle(out / head, replace(bundle, notes=(_SIMULATED, *bundle.notes)))
     outcome = measure([out / head for head in HEADS], test)
     tables = markdown(outcome)
     figures = json.dumps({"labels": "simulated", **json_ready(outcome)}, indent=1)

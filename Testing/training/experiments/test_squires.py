@@ -6,6 +6,7 @@ import pytest
 
 from MammoDensityLib.evaluation.bootstrap import Estimate
 from MammoDensityLib.evaluation.vas import Pair
+from MammoDensityLib.models.bundle import read_bundle
 from training.experiments.squires import HEADS, main
 from training.experiments.squires_report import findings
 
@@ -22,8 +23,9 @@ def test_one_command_trains_the_three_heads_and_reports_five_readouts_as_simulat
     blocks = (tmp_path / "results.md").read_text().split("\n\n")
     assert all("simulated" in block.splitlines()[0] for block in blocks)
     assert (tmp_path / "uncertainty.png").read_bytes().startswith(b"\x89PNG")
-    for head in HEADS:  # Their checkpoints are large, and pytest keeps its folders.
-        shutil.rmtree(tmp_path / head)
+    for head in HEADS:
+        assert read_bundle(tmp_path / head).notes[0].startswith("SIMULATED")
+        shutil.rmtree(tmp_path / head)  # A checkpoint is large, and pytest keeps its folders.
 
 
 def test_an_empty_cohort_is_a_message(tmp_path, capsys):
