@@ -14,7 +14,7 @@ from .outputs import ExamOutputs, ImageOutputs, image_weights
 from .results import BiradsResult, BreastResult, ExamResult, ImageResult, VasResult
 from .review import image_reasons, result_reasons, unfamiliar_reasons, unseen_reasons, unvouched_reasons
 from .uncertainty.conformal import Calibration, check_level, patients_needed
-from .uncertainty.readouts import read_out, readouts_of
+from .uncertainty.readouts import check_readout, read_out, readouts_of
 from .uncertainty.sets import prediction_sets
 from .uncertainty.vas import VasEstimates, intervals, mix
 
@@ -137,10 +137,8 @@ class Scorer:
             return ""
         kind = self.bundles["vas"].heads["vas"].kind
         fitted = self.profile.vas.readout if self.profile and self.profile.vas else None
-        if wanted and wanted not in readouts_of(kind):
-            raise MammoDensityError(
-                f"A {kind} head has the read-outs {', '.join(readouts_of(kind))}; found {wanted!r}."
-            )
+        if wanted:
+            check_readout(kind, wanted)
         if wanted and fitted and wanted != fitted:
             raise MammoDensityError(
                 f"The site profile calibrates the {fitted} read-out, and not {wanted}. Use that one, or adapt again."

@@ -1,10 +1,8 @@
 """Recipes: TOML files that hold every choice of a run."""
 
-import difflib
-import math
 import tomllib
-from collections.abc import Callable, Mapping
-from dataclasses import MISSING, dataclass, fields
+from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +10,8 @@ from MammoDensityLib.categories import CATEGORIES
 from MammoDensityLib.errors import MammoDensityError
 from MammoDensityLib.models.bundle import OUTPUT_COUNTS
 from MammoDensityLib.preprocessing.spec import Preprocessing
+
+from .keys import FLAG, NOT_NEGATIVE, POSITIVE, TEXT, checked, list_of, number, one_of, whole
 
 RECIPES = Path(__file__).parent / "recipes"
 PRECISIONS = ("auto", "fp32", "fp16", "bf16")
@@ -77,74 +77,32 @@ def read_recipe(name_or_file: str) -> dict[str, Any]:
 
 def gradient_recipe(keys: Mapping[str, Any]) -> Recipe:
     """Check every key, and name all that are wrong at once."""
-    required = [field.name for field in fields(Recipe) if field.default is MISSING]
-    problems = [f"{key} is missing" for key in required if key not in keys]
-    for key, value in keys.items():
-        if key not in _RULES:
-            close = difflib.get_close_matches(key, _RULES, n=1)
-            hint = f"did you mean {close[0]}?" if close else f"the keys are base, {', '.join(_RULES)}"
-            problems.append(f"unknown key {key!r}; {hint}")
-        elif not _RULES[key].holds(value):
-            problems.append(f"{key} must be {_RULES[key].expected}; found {value!r}")
+    conflicts = []
     if keys.get("pretrained") and keys.get("architecture") != "resnet18":
-        problems.append("only resnet18 has published weights; set pretrained = false")
+        conflicts.append("only resnet18 has published weights; set pretrained = false")
     if "class_shares" in keys and keys.get("head") != "categories":
-        problems.append("class_shares needs the head categories")
-    if problems:
-        raise MammoDensityError("\n  ".join([f"The recipe {keys.get('name')} cannot be used:", *problems]))
-    frozen: dict[str, Any] = {key: tuple(value) if isinstance(value, list) else value for key, value in keys.items()}
-    return Recipe(**frozen)
+        conflicts.append("class_shares needs the head categories")
+    return checked(Recipe, keys, _RULES, conflicts)
 
-
-@dataclass(frozen=True)
-class _Rule:
-    expected: str
-    holds: Callable[[Any], bool]
-
-
-def _one_of(*choices: str) -> _Rule:
-    return _Rule(f"one of {', '.join(choices)}", lambda value: value in choices)
-
-
-def _whole(least: int, most: int = 10**9) -> _Rule:
-    return _Rule(
-        f"a whole number from {least} to {most:,}", lambda value: type(value) is int and least <= value <= most
-    )
-
-
-def _number(expected: str, holds: Callable[[float], bool]) -> _Rule:
-    return _Rule(expected, lambda value: type(value) in (int, float) and math.isfinite(value) and holds(value))
-
-
-def _list_of(count: int, each: _Rule) -> _Rule:
-    return _Rule(
-        f"{count} values, each {each.expected}",
-        lambda value: isinstance(value, list | tuple) and len(value) == count and all(map(each.holds, value)),
-    )
-
-
-_TEXT = _Rule("text", lambda value: isinstance(value, str) and bool(value.strip()))
-_FLAG = _Rule("true or false", lambda value: isinstance(value, bool))
-_POSITIVE = _number("a number above 0", lambda value: value > 0)
 
 _RULES = {
-    "name": _TEXT,
-    "architecture": _one_of("preact-resnet34-gn", "resnet18"),
-    "head": _one_of(*OUTPUT_COUNTS),
-    "preprocessing": _one_of("matthews", "squires"),
-    "size": _list_of(2, _whole(SMALLEST_SIDE, LARGEST_SIDE)),
-    "learning_rate": _POSITIVE,
-    "batch_size": _whole(2),
-    "epochs": _whole(1),
-    "pretrained": _FLAG,
-    "weight_decay": _number("a number of at least 0", lambda value: value >= 0),
-    "micro_batch": _whole(2),
-    "epoch_images": _whole(2),
-    "class_shares": _list_of(len(CATEGORIES), _POSITIVE),
-    "gradient_checkpointing": _FLAG,
-    "precision": _one_of(*PRECISIONS),
-    "validation_share": _number("a number above 0 and under 0.5", lambda value: 0 < value < 0.5),
-    "calibration_share": _number("a number from 0 to under 0.5", lambda value: 0 <= value < 0.5),
-    "seed": _whole(0, 2**32 - 1),
-    "licence": _TEXT,
+    "name": TEXT,
+    "architecture": one_of("preact-resnet34-gn", "resnet18"),
+    "head": one_of(*OUTPUT_COUNTS),
+    "preprocessing": one_of("matthews", "squires"),
+    "size": list_of(2, whole(SMALLEST_SIDE, LARGEST_SIDE)),
+    "learning_rate": POSITIVE,
+    "batch_size": whole(2),
+    "epochs": whole(1),
+    "pretrained": FLAG,
+    "weight_decay": NOT_NEGATIVE,
+    "micro_batch": whole(2),
+    "epoch_images": whole(2),
+    "class_shares": list_of(len(CATEGORIES), POSITIVE),
+    "gradient_checkpointing": FLAG,
+    "precision": one_of(*PRECISIONS),
+    "validation_share": number("a number above 0 and under 0.5", lambda value: 0 < value < 0.5),
+    "calibration_share": number("a number from 0 to under 0.5", lambda value: 0 <= value < 0.5),
+    "seed": whole(0, 2**32 - 1),
+    "licence": TEXT,
 }

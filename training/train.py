@@ -4,7 +4,7 @@ import argparse
 import os
 import re
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +13,7 @@ if not __package__:  # Run as a script, from any folder.
 
 from MammoDensityLib.errors import MammoDensityError
 from training.recipe import PRECISIONS, gradient_recipe, read_recipe, recipe_names
-from training.run import Run, claim_folders
+from training.run import Run
 
 _MOST_WORKERS = 32
 _GRADIENT_KEYS = ("epochs", "learning_rate", "batch_size", "micro_batch", "precision", "seed")
@@ -51,26 +51,16 @@ def _train(options: argparse.Namespace) -> None:
     if keys.get("fit") == "frozen":
         if ignored := _given(options, _GRADIENT_KEYS):
             print(f"This recipe trains no network, and has no use for {', '.join(ignored)}.")
-        _train_frozen(keys | _given(options, ["licence"]), run, options.size)
+        from training.frozen.recipe import frozen_recipe
+        from training.frozen.train import train_frozen
+
+        train_frozen(frozen_recipe(keys | _given(options, ["licence", "size"])), run)
         return
     recipe = gradient_recipe(keys | _given(options, ["licence", "size", *_GRADIENT_KEYS]))
 
     from training.gradient import train_network
 
     train_network(recipe, run)
-
-
-def _train_frozen(keys: Mapping[str, Any], run: Run, size: tuple[int, int] | None) -> None:
-    from training.check import survey_tables
-    from training.frozen import train_frozen
-
-    if int(os.environ.get("WORLD_SIZE", 1)) > 1:
-        raise MammoDensityError("This recipe trains no network, and runs in one process: start it without torchrun.")
-    claim_folders(run)
-    survey = survey_tables(run.tables, ("density", "vas"), unlabelled_tables=True)
-    for line in survey.accept(run.skip_unusable):
-        print(line)
-    train_frozen(keys, survey.exams_by_table(), run.out, run.cache, size, run.device)
 
 
 def _given(options: argparse.Namespace, keys: Sequence[str]) -> dict[str, Any]:

@@ -62,9 +62,6 @@ class Dinov2(nn.Module):
         """This module's state, out of the whole published network's."""
         return {name: published[name.replace("layers", "encoder.layer")] for name in self.state_dict()}
 
-    def load_published(self, published):
-        self.load_state_dict(self.select(published))
-
     def forward(self, grey: torch.Tensor, weights: torch.Tensor) -> tuple[list[torch.Tensor], torch.Tensor]:
         """Each block's patch tokens, (N, kept, WIDTH), and their indices, (N, kept), among ``weights``, (N, patches).
 

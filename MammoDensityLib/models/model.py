@@ -61,15 +61,24 @@ class Model:
     def run(self, inputs: Sequence[NetworkInput], evidence: bool = False) -> list[Prediction]:
         predictions = []
         for batch in batches([image.array for image in inputs], self.device):
-            features, maps = encode(self.network.encoder, batch, evidence)
-            logits = {name: head(features).cpu().numpy() for name, head in self.network.heads.items()}
-            for index, row in enumerate(features.cpu().numpy()):
-                own = {name: values[index] for name, values in logits.items()}
-                if not all(np.isfinite(values).all() for values in own.values()):
-                    raise MammoDensityError(f"The model {self.bundle.name} gave outputs that are not numbers.")
-                doubts = (UNLIKE_TRAINING,) if unfamiliarity(self._familiarity, row[None])[0] > 1 else ()
-                predictions.append(Prediction(row, own, doubts, None if maps is None else maps[index]))
+            predictions += self.predict(*encode(self.network.encoder, batch, evidence))
         return predictions
+
+    def predict(self, features: torch.Tensor, maps: np.ndarray | None = None) -> list[Prediction]:
+        """All that follows the encoder."""
+        logits = {name: head(features).cpu().numpy() for name, head in self.network.heads.items()}
+        if not all(np.isfinite(values).all() for values in logits.values()):
+            raise MammoDensityError(f"The model {self.bundle.name} gave outputs that are not numbers.")
+        rows = features.cpu().numpy()
+        return [
+            Prediction(
+                rows[index],
+                {name: values[index] for name, values in logits.items()},
+                (UNLIKE_TRAINING,) if distance > 1 else (),
+                None if maps is None else maps[index],
+            )
+            for index, distance in enumerate(unfamiliarity(self._familiarity, rows))
+        ]
 
 
 def batches(arrays: Sequence[np.ndarray], device: torch.device) -> list[torch.Tensor]:

@@ -18,8 +18,9 @@ from .spec import NetworkInput, Placement
 _LEAST_AREA = 0.015  # Of the frame.
 _MOST_AREA = 0.98
 _LEAST_ROWS = 80  # Of the source, in the crop. With fewer, the texture of the tissue is gone.
-_SLIVER = 0.15  # Of the breast's width: the fog along a film's edge must not stretch the crop.
+_SLIVER = 0.1  # Of the breast's width: the fog along a film's edge must not stretch the crop.
 _STRAY_AREA = 0.002  # Of the breast, left outside each side of the crop.
+_BLUR = 0.9  # In pixels of the input. Finer detail tells of the export and the scanner, and not of density.
 _FAT_QUANTILE, _FAT_GREY = 0.25, 0.35
 
 
@@ -42,7 +43,7 @@ def prepare(mammogram: Mammogram, shape: tuple[int, int]) -> NetworkInput:
         "the breast has too few pixels": found and (bottom - top) * len(mammogram.pixels) < _LEAST_ROWS,
         "an implant fills much of the breast": found and shows_implant(image, mask),
     }
-    array = np.stack([4 * mask * _grey_scale(image, mask) - 2, mask], dtype=np.float32)
+    array = np.stack([ndimage.gaussian_filter(4 * mask * _grey_scale(image, mask) - 2, _BLUR), mask], dtype=np.float32)
     return NetworkInput(array, doubts=tuple(text for text, holds in doubts.items() if holds), placement=placement)
 
 

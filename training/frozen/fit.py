@@ -1,0 +1,97 @@
+"""Fitting the heads, with the logits that each image gets from a fit that did not see its patient."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from MammoDensityLib.errors import MammoDensityError
+from MammoDensityLib.outputs import ExamOutputs, ImageOutputs
+
+from .heads import balanced, fit_categories, fit_vas, vas_logit
+from .recipe import FrozenRecipe
+from .sample import Sample
+from .score import Linear, exam_means, fit_score
+
+_FEWEST_PATIENTS = 2
+
+Link = Callable[[Sample, np.ndarray, FrozenRecipe], Linear]
+"""Fits the step from a score to a head's logits, on labelled images and their held-out scores."""
+
+
+@dataclass(frozen=True, eq=False)
+class FittedHead:
+    """``layer`` maps features to logits. ``held_out`` has a row for each image, and NaN where it has no label."""
+
+    layer: Linear
+    held_out: np.ndarray
+
+
+def fit_heads(sample: Sample, recipe: FrozenRecipe, seed: int = 0) -> dict[str, FittedHead]:
+    """The VAS head is fitted to VAS labels if there are any, and otherwise shares the categories' score."""
+    heads = {}
+    if np.isfinite(sample.density).any():
+        heads |= _fit(sample, sample.density, {"birads": _to_categories, "vas": _to_prior_vas}, recipe, seed)
+    if np.isfinite(sample.vas).any():
+        heads |= _fit(sample, vas_logit(sample.vas), {"vas": _to_readers_vas}, recipe, seed)
+    if not heads:
+        raise MammoDensityError("No labelled image shows a breast that can be measured. Nothing was trained.")
+    return heads
+
+
+def setting_thresholds(sample: Sample, labelled: np.ndarray) -> np.ndarray:
+    """Readers of film drew other boundaries, and users bring digital images: those decide, if there are any."""
+    digital = labelled & ~sample.film
+    return digital if len(set(sample.patient[digital])) >= _FEWEST_PATIENTS else labelled
+
+
+def held_out_exams(sample: Sample, name: str, logits: np.ndarray) -> list[ExamOutputs]:
+    """The rows of ``sample`` with their ``logits``, as the pipeline would give them."""
+    exams: dict[tuple[int, str], list[ImageOutputs]] = {}
+    for image, exam, patient, own in zip(sample.images, sample.exam, sample.patient, logits, strict=True):
+        exams.setdefault((exam, str(patient)), []).append(ImageOutputs(image.info, image.pixel_hash, {}, {name: own}))
+    return [ExamOutputs(str(exam), patient, tuple(images)) for (exam, patient), images in exams.items()]
+
+
+def _fit(
+    sample: Sample, targets: np.ndarray, links: dict[str, Link], recipe: FrozenRecipe, seed: int
+) -> dict[str, FittedHead]:
+    labelled = np.isfinite(targets)
+    if (count := len(set(sample.patient[labelled]))) < _FEWEST_PATIENTS:
+        raise MammoDensityError(f"The fit needs at least {_FEWEST_PATIENTS} labelled patients; found {count}.")
+    patients = np.random.default_rng(seed).permutation(np.unique(sample.patient[labelled]))
+    folds = [np.isin(sample.patient, fold) for fold in np.array_split(patients, min(recipe.folds, count))]
+    scores = np.full((len(sample), 1), np.nan)
+    for held in folds:
+        scores[held] = fit_score(sample[~held], targets[~held], recipe)(sample.original[held])
+    scores[~labelled] = np.nan
+    score, heads = fit_score(sample, targets, recipe), {}
+    for name, link in links.items():
+        step = link(sample[labelled], scores[labelled], recipe)
+        logits = step(scores)
+        for held in folds:
+            logits[held] = link(sample[labelled & ~held], scores[labelled & ~held], recipe)(scores[held])
+        heads[name] = FittedHead(step.after(score), logits)
+    return heads
+
+
+def _by_exam(sample: Sample, scores: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each exam's score, its label, and a weight that gives each source the same say."""
+    sources = sample.source[np.unique(sample.exam, return_index=True)[1]]
+    return exam_means(scores, sample.exam), exam_means(labels, sample.exam), balanced(sources, np.ones(len(sources)))
+
+
+def _to_categories(sample: Sample, scores: np.ndarray, recipe: FrozenRecipe) -> Linear:
+    chosen = setting_thresholds(sample, np.ones(len(sample), dtype=bool))
+    means, labels, weights = _by_exam(sample[chosen], scores[chosen], sample.density[chosen])
+    categories = np.ceil(labels).astype(int)  # The denser breast's, when the two differ.
+    return fit_categories(means, categories, balanced(categories, weights, np.array(recipe.class_shares)))
+
+
+def _to_prior_vas(sample: Sample, scores: np.ndarray, recipe: FrozenRecipe) -> Linear:
+    medians = vas_logit(np.array(recipe.vas_medians))[sample.density.astype(int)]
+    return fit_vas(*_by_exam(sample, scores, medians), recipe.vas_spread)
+
+
+def _to_readers_vas(sample: Sample, scores: np.ndarray, recipe: FrozenRecipe) -> Linear:
+    return fit_vas(*_by_exam(sample, scores, vas_logit(sample.vas)), 0)

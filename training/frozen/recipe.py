@@ -1,0 +1,56 @@
+"""The keys of a recipe with ``fit = "frozen"``. recipes/default.toml explains them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from MammoDensityLib.categories import CATEGORIES
+from MammoDensityLib.preprocessing.spec import Preprocessing
+
+from ..keys import NOT_NEGATIVE, POSITIVE, TEXT, Rule, checked, list_of, number, one_of, whole
+from ..recipe import SMALLEST_SIDE
+
+_LARGEST_SIDE = 1036  # Attention takes memory by the square of the patches.
+
+
+@dataclass(frozen=True)
+class FrozenRecipe:
+    name: str
+    fit: str
+    size: tuple[int, int]
+    folds: int
+    ridge: float
+    views: float
+    restyled: float
+    exported: float
+    class_shares: tuple[float, ...]
+    vas_medians: tuple[float, ...]
+    vas_spread: float
+    film: tuple[str, ...]
+    non_commercial: tuple[str, ...]
+    credits: Mapping[str, str]
+    version: str = "1"
+    licence: str | None = None
+
+    @property
+    def spec(self) -> Preprocessing:
+        return Preprocessing("breast", *self.size)
+
+
+def frozen_recipe(keys: Mapping[str, Any]) -> FrozenRecipe:
+    return checked(FrozenRecipe, keys, _RULES)
+
+
+_NAMES = Rule("a list of folders' names", lambda value: isinstance(value, list) and all(map(TEXT.holds, value)))
+_RULES = {
+    **dict.fromkeys(("name", "version", "licence"), TEXT),
+    **dict.fromkeys(("views", "restyled", "exported", "vas_spread"), NOT_NEGATIVE),
+    **dict.fromkeys(("film", "non_commercial"), _NAMES),
+    "fit": one_of("frozen"),
+    "size": list_of(2, whole(SMALLEST_SIDE, _LARGEST_SIDE)),
+    "folds": whole(2, 100),
+    "ridge": number("a number of at least 0.01", lambda value: value >= 0.01),
+    "class_shares": list_of(len(CATEGORIES), POSITIVE),
+    "vas_medians": list_of(len(CATEGORIES), number("a percentage", lambda value: 0 <= value <= 100)),
+    "credits": Rule("a table of texts", lambda value: isinstance(value, dict) and all(map(TEXT.holds, value.values()))),
+}
