@@ -1,0 +1,96 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy import special, stats
+from sklearn.linear_model import Ridge
+
+from MammoDensityLib import MammoDensityError
+from MammoDensityLib.uncertainty.vas import BINS
+from training.frozen.fit import fit_heads, setting_thresholds
+from training.frozen.heads import balanced, fit_categories, fit_vas, vas_logit
+from training.frozen.recipe import frozen_recipe
+from training.frozen.sample import Sample
+from training.frozen.score import exam_means, fit_score
+from training.recipe import read_recipe
+
+RECIPE = frozen_recipe(read_recipe("default"))
+RIDGE_ALONE = replace(RECIPE, views=0, restyled=0, exported=0)
+
+
+def sample_with(patients=120, views=2):
+    """Features 0 and 1 both show the density; the rest are noise."""
+    random, exam = np.random.default_rng(0), np.repeat(np.arange(patients), views)
+    density = random.integers(0, 4, patients)[exam].astype(float)
+    features = random.normal(size=(len(exam), 8)).astype(np.float32)
+    features[:, :2] = density[:, None] + 0.4 * features[:, :2]
+    nothing, zeros = np.full(len(exam), np.nan), np.zeros(len(exam), dtype=int)
+    return Sample(nothing, features, features, features, zeros, exam.astype(str), exam, zeros > 0, density, nothing)
+
+
+def test_without_the_other_penalties_the_score_is_scikit_learns_ridge():
+    sample = sample_with()
+    standard = sample.original / sample.original.std(axis=0)
+    expected = Ridge(RECIPE.ridge * len(sample)).fit(standard, sample.density).predict(standard)
+    assert fit_score(sample, sample.density, RIDGE_ALONE)(sample.original)[:, 0] == pytest.approx(expected, abs=1e-3)
+
+
+@pytest.mark.parametrize("copy", ["restyled", "exported"])
+def test_the_score_drops_a_feature_that_changes_in_copies_even_of_unlabelled_images(copy):
+    sample = sample_with()
+    unlabelled = sample.exam >= 60
+    altered = sample.original.copy()
+    altered[unlabelled, 0] += 10
+    sample = replace(sample, **{copy: altered}, density=np.where(unlabelled, np.nan, sample.density))
+    unsteady, steady = fit_score(sample, sample.density, RECIPE).weight[0, :2]
+    assert abs(unsteady) < 0.1 * steady
+
+
+def test_exam_means_and_balanced_weights():
+    assert exam_means(np.array([1.0, 5.0, 3.0]), np.array([7, 2, 7])).tolist() == [5, 2]
+    assert balanced(np.array([0, 0, 1]), np.array([1.0, 3.0, 5.0]), np.array([0.4, 0.6])) == pytest.approx(
+        [0.1, 0.3, 0.6]
+    )
+
+
+def test_the_category_head_recovers_the_model_that_drew_the_labels():
+    random = np.random.default_rng(0)
+    scores = random.uniform(0, 3, (20_000, 1))
+    logits = 3 * scores * np.arange(4) + [0, -2, -6.5, -14]
+    head = fit_categories(scores, (logits + random.gumbel(size=logits.shape)).argmax(axis=1), np.ones(len(scores)))
+    assert special.softmax(head(scores), axis=1) == pytest.approx(special.softmax(logits, axis=1), abs=0.02)
+
+
+def test_a_missing_category_leaves_the_head_finite():
+    head = fit_categories(np.array([[1.0], [1.2], [2.0]]), np.array([1, 1, 2]), np.ones(3))
+    assert np.isfinite(head.bias).all()
+    assert head(np.array([[1.0], [2.0]])).argmax(axis=1).tolist() == [1, 2]
+
+
+def test_the_vas_head_is_a_logit_normal_distribution():
+    scores = np.linspace(0, 3, 50)[:, None]
+    head = fit_vas(scores, 1.2 * scores[:, 0] - 2.5, np.ones(50), label_sd=0.5)
+    found = special.softmax(head(np.array([[1.5]]))[0]).cumsum()
+    assert found[:-1] == pytest.approx(stats.norm(-0.7, 0.5).cdf(vas_logit(BINS[:-1] + 0.5)), abs=0.002)
+
+
+def test_held_out_logits_do_not_know_their_patients_labels():
+    sample = sample_with(patients=40)
+    own = sample.patient == "0"
+    changed = replace(sample, density=np.where(own, 3 - sample.density, sample.density))
+    first, second = (fit_heads(each, RECIPE)["birads"] for each in (sample, changed))
+    chances = [special.softmax(head.held_out[own], axis=1) for head in (first, second)]
+    assert chances[0].argmax(axis=1).tolist() == chances[1].argmax(axis=1).tolist()
+    assert not np.allclose(first.layer.weight, second.layer.weight)
+
+
+def test_film_sets_the_thresholds_only_when_there_is_nothing_else():
+    sample = sample_with(patients=6, views=1)
+    everything, film = np.ones(6, dtype=bool), sample.exam < 4
+    assert setting_thresholds(replace(sample, film=film), everything).tolist() == (~film).tolist()
+    assert setting_thresholds(replace(sample, film=everything), everything).all()
+
+
+def test_one_patient_is_too_few():
+    with pytest.raises(MammoDensityError, match="at least 2 labelled patients; found 1"):
+        fit_heads(sample_with(patients=1), RECIPE)

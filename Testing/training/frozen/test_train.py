@@ -1,0 +1,73 @@
+import numpy as np
+import pytest
+
+from MammoDensityLib.analysis import Analyzer
+from MammoDensityLib.io.manifest import read_manifest
+from MammoDensityLib.models.bundle import read_bundle
+from MammoDensityLib.phantom.cohort import write_cohort
+from Testing.training.support import read_rows, write_rows
+from training.frozen import features
+from training.train import main
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    return tmp_path_factory.mktemp("frozen")
+
+
+@pytest.fixture(scope="module")
+def women(folder):
+    """Two views of each of twelve women."""
+    manifest = write_cohort(folder, 12, rows=160)
+    return [row | {"path": str(folder / row["path"])} for row in read_rows(manifest)[::2]]
+
+
+def without(rows, *columns):
+    return [{key: value for key, value in row.items() if key not in columns} for row in rows]
+
+
+def train(folder, out, *tables):
+    given = ["--recipe", "default", "--size", "64x48", "--cache", folder / "cache", "--out", out, "--manifest", *tables]
+    assert main([str(argument) for argument in given]) == 0
+    return read_bundle(out)
+
+
+def test_the_folder_gives_in_an_analysis_what_the_fit_saw(folder, women, tmp_path):
+    table, out = write_rows(tmp_path / "table.csv", without(women, "vas_1", "vas_2")), tmp_path / "model"
+    bundle = train(folder, out, table)
+    assert len(bundle.heads["birads"].calibrations["categories"].scores) == 12
+    assert (bundle.heads["vas"].source, bundle.heads["vas"].calibrations) == ("categories", {})
+    assert "simulated-" not in (out / "bundle.json").read_text()
+
+    analyzer = Analyzer(out, workers=0)
+    exams = analyzer.scan_manifest(read_manifest(table)).exams[:2]
+    live, cached = (
+        [image.logits["birads"] for exam in outputs for image in exam.images]
+        for outputs in (analyzer.outputs(exams), features.outputs_of(out, exams, folder / "cache"))
+    )
+    assert np.array(live) == pytest.approx(np.array(cached), abs=1e-3)
+
+
+def test_vas_labels_give_a_calibrated_vas(folder, women, tmp_path):
+    bundle = train(folder, tmp_path / "model", write_rows(tmp_path / "table.csv", without(women, "density")))
+    assert list(bundle.heads) == ["vas"]
+    assert bundle.heads["vas"].source == "readers"
+    assert {len(calibration.scores) for calibration in bundle.heads["vas"].calibrations.values()} == {12}
+
+
+def test_even_unlabelled_rsna_images_make_a_model_non_commercial(folder, women, tmp_path):
+    (tmp_path / "RSNA").mkdir()
+    labelled = write_rows(tmp_path / "table.csv", women[:20])
+    unlabelled = write_rows(tmp_path / "RSNA" / "table.csv", without(women[20:], "density", "vas_1", "vas_2"))
+    assert "non-commercial" not in train(folder, tmp_path / "free", labelled).licence
+    restricted = train(folder, tmp_path / "restricted", labelled, unlabelled)
+    assert "non-commercial" in restricted.licence and "non-commercial" in restricted.notes[0]
+
+
+def test_a_second_fit_encodes_nothing_and_gives_the_same_weights(folder, women, tmp_path, monkeypatch):
+    table = write_rows(tmp_path / "table.csv", women)
+    train(folder, tmp_path / "first", table)
+    monkeypatch.delattr(features, "read_and_prepare")
+    train(folder, tmp_path / "second", table)
+    first, second = ((tmp_path / name / "weights.safetensors").read_bytes() for name in ("first", "second"))
+    assert first == second
