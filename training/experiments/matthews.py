@@ -19,6 +19,7 @@ from MammoDensityLib.evaluation.arrays import json_ready
 from MammoDensityLib.evaluation.headline import BiradsFigures, headline_figures
 from MammoDensityLib.io.manifest import read_manifest
 from training import train
+from training.experiments.tables import table
 
 RECIPE = Path(__file__).with_suffix(".toml")
 PAPER = {"linear_kappa": 0.75, "accuracy": 0.822, "macro_auc": 0.952}
@@ -31,22 +32,20 @@ _ROWS = {
 }
 
 
-def measure(model: Path, table: Path) -> BiradsFigures:
+def measure(model: Path, manifest: Path) -> BiradsFigures:
     """By exam, through the pipeline of ``mammodensity analyze``."""
     analyzer = Analyzer(model)
-    exams = analyzer.scan_manifest(read_manifest(table)).exams
+    exams = analyzer.scan_manifest(read_manifest(manifest)).exams
     with progress_bar("Testing") as progress:
         figures = headline_figures(analyzer.outputs(exams, progress), analyzer.scorer).birads
     if figures is None:
-        raise MammoDensityError(f"{table} has no usable exam with a density label.")
+        raise MammoDensityError(f"{manifest} has no usable exam with a density label.")
     return figures
 
 
 def table_of(figures: BiradsFigures) -> str:
-    rows = [f"| {title} | {getattr(figures, key):.2f} | {PAPER.get(key, '')} |" for key, title in _ROWS.items()]
-    return "\n".join(
-        [f"| By exam | Here, {figures.patients} test patients | Matthews et al. |", "|---|---|---|", *rows]
-    )
+    rows = [(title, f"{getattr(figures, key):.2f}", str(PAPER.get(key, ""))) for key, title in _ROWS.items()]
+    return table(("By exam", f"Here, {figures.patients} test patients", "Matthews et al."), rows)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
