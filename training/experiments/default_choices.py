@@ -11,8 +11,9 @@ from scipy.special import softmax
 
 from MammoDensityLib.evaluation.agreement import linear_kappa, log_losses
 from MammoDensityLib.evaluation.bootstrap import bootstrap_mean
+from MammoDensityLib.uncertainty.unfamiliar import unfamiliarity
 from training.check import survey_tables
-from training.frozen.fit import fit_heads
+from training.frozen.fit import familiarity_of, fit_heads
 from training.frozen.recipe import FrozenRecipe, frozen_recipe
 from training.frozen.sample import Sample, sample_of
 from training.frozen.score import exam_means
@@ -25,10 +26,9 @@ TRAINING_TABLES = ("cbis-ddsm/train.csv", "cdd-cesm/train.csv", "rsna/adapt.csv"
 _REPEATS = 3
 _VARIANTS: dict[str, dict[str, float]] = {
     "The recipe": {},
-    "Without the views penalty": {"views": 0},
     "Without restyled copies": {"restyled": 0},
     "Without exported copies": {"exported": 0},
-    "Ridge alone": {"views": 0, "restyled": 0, "exported": 0},
+    "Ridge alone": {"restyled": 0, "exported": 0},
 }
 
 
@@ -55,6 +55,12 @@ def trial(sample: Sample, recipe: FrozenRecipe) -> tuple[np.ndarray, list[float]
     return losses, [*np.mean([kappas(own) for own in repeats], axis=0), *kappas(left_out), *moves.mean(axis=1)]
 
 
+def flagged_when_left_out(sample: Sample) -> list[float]:
+    """For each table, the share of its images that are unfamiliar to a fit on the other tables."""
+    tables = (sample.source == source for source in np.unique(sample.source))
+    return [(unfamiliarity(familiarity_of(sample[~own]), sample.original[own]) > 1).mean() for own in tables]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data", type=Path, metavar="DATA")
@@ -72,6 +78,8 @@ def main() -> None:
         loss = f"{change:+.3f}" if change.value else f"{losses.mean():.3f}"
         rows.append([name, loss, *(" / ".join(f"{value:.2f}" for value in group) for group in groups)])
     print(table(["", "Log loss", "Kappa", "Kappa, source left out", "Move: restyled / exported"], rows))
+    shares = [f"{share:.1%}" for share in flagged_when_left_out(sample)]
+    print("", table(["", *TRAINING_TABLES], [["Unfamiliar when left out", *shares]]), sep="\n")
 
 
 if __name__ == "__main__":

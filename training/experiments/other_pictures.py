@@ -19,8 +19,8 @@ _DICOM = {  # In the package pydicom-data.
     "body MRI": "MR-SIEMENS-DICOM-WithOverlays",
     "bone scan": "JPEG-LL",
     "ultrasound": "US1_UNCR",
-    "obstetric ultrasound": "OBXXXX1A",
-    "second ultrasound": "JPGLosslessP14SV1_1s_1f_8b",
+    "second ultrasound": "OBXXXX1A",
+    "echocardiogram": "JPGLosslessP14SV1_1s_1f_8b",
     "face": "OT-PAL-8-face",
 }
 

@@ -7,13 +7,15 @@ import numpy as np
 
 from MammoDensityLib.errors import MammoDensityError
 from MammoDensityLib.outputs import ExamOutputs, ImageOutputs
+from MammoDensityLib.uncertainty.unfamiliar import fit_familiarity
 
-from .heads import balanced, fit_categories, fit_vas, vas_logit
+from .heads import balanced, category_limits, fit_categories, fit_vas, vas_logit
 from .recipe import FrozenRecipe
 from .sample import Sample
 from .score import Linear, exam_means, fit_score
 
 _FEWEST_PATIENTS = 2
+_ROUNDING = (-0.02, 0.02)  # Of a reader's score, as a logit: half a point in the middle of the scale.
 
 Link = Callable[[Sample, np.ndarray, FrozenRecipe], Linear]
 """Fits the step from a score to a head's logits, on labelled images and their held-out scores."""
@@ -37,6 +39,11 @@ def fit_heads(sample: Sample, recipe: FrozenRecipe, seed: int = 0) -> dict[str, 
     if not heads:
         raise MammoDensityError("No labelled image shows a breast that can be measured. Nothing was trained.")
     return heads
+
+
+def familiarity_of(sample: Sample) -> dict[str, np.ndarray]:
+    """The restyled copies stand for the scanners that the data lacks."""
+    return fit_familiarity(np.vstack([sample.original, sample.restyled]), np.tile(sample.patient, 2))
 
 
 def setting_thresholds(sample: Sample, labelled: np.ndarray) -> np.ndarray:
@@ -89,9 +96,9 @@ def _to_categories(sample: Sample, scores: np.ndarray, recipe: FrozenRecipe) -> 
 
 
 def _to_prior_vas(sample: Sample, scores: np.ndarray, recipe: FrozenRecipe) -> Linear:
-    medians = vas_logit(np.array(recipe.vas_medians))[sample.density.astype(int)]
-    return fit_vas(*_by_exam(sample, scores, medians), recipe.vas_spread)
+    limits = category_limits(np.array(recipe.vas_medians))[sample.density.astype(int)]
+    return fit_vas(*_by_exam(sample, scores, limits))
 
 
 def _to_readers_vas(sample: Sample, scores: np.ndarray, recipe: FrozenRecipe) -> Linear:
-    return fit_vas(*_by_exam(sample, scores, vas_logit(sample.vas)), 0)
+    return fit_vas(*_by_exam(sample, scores, vas_logit(sample.vas)[:, None] + _ROUNDING))

@@ -12,6 +12,7 @@ _STEPS = np.arange(len(CATEGORIES), dtype=float)
 _BIN_LOGITS = special.logit(BINS / 101)
 _START = np.array([4.0, -2.0, -8.0, -18.0])  # Boundaries at scores of 0.5, 1.5 and 2.5.
 _PULL = 0.01  # Towards the start, in exams: enough to keep a fit finite when a category has no exam.
+_SD_RANGE = 0.1, 5  # Of the VAS's logit.
 
 
 def vas_logit(percent: np.ndarray) -> np.ndarray:
@@ -36,15 +37,29 @@ def fit_categories(scores: np.ndarray, labels: np.ndarray, weights: np.ndarray) 
     return head(optimize.minimize(loss, _START, jac=True, bounds=[(0, None)] + [(None, None)] * 3).x)
 
 
-def fit_vas(scores: np.ndarray, logits: np.ndarray, weights: np.ndarray, label_sd: float) -> Linear:
+def category_limits(medians: np.ndarray) -> np.ndarray:
+    """Each category's least and greatest ``vas_logit``, (4, 2), from its median percentage."""
+    centres = vas_logit(medians)
+    edges = np.r_[_BIN_LOGITS[0], (centres[:-1] + centres[1:]) / 2, _BIN_LOGITS[-1]]
+    return np.column_stack([edges[:-1], edges[1:]])
+
+
+def fit_vas(scores: np.ndarray, limits: np.ndarray, weights: np.ndarray) -> Linear:
     """A logit-normal distribution whose centre is linear in the score, by maximum likelihood.
 
-    ``logits`` are the labels' ``vas_logit``. A category only bounds the VAS: ``label_sd`` is the spread left in it.
+    A label only bounds the VAS: ``limits``, (N, 2), are logits that it lies between.
     """
-    design = np.column_stack([scores, np.ones(len(scores))])
-    root = np.sqrt(weights)
-    (slope, offset), *_ = np.linalg.lstsq(design * root[:, None], logits * root)
-    variance = max(np.average((logits - design @ (slope, offset)) ** 2, weights=weights) + label_sd**2, 0.01)
+
+    def loss(parameters: np.ndarray) -> float:
+        slope, offset, log_sd = parameters
+        ends = (limits - slope * scores - offset) / np.exp(log_sd)
+        # Mirrored into the lower tail, where the logarithm of the CDF keeps its precision.
+        low, high = special.log_ndtr(np.where(ends[:, :1] > 0, -ends[:, ::-1], ends)).T
+        return -np.average(high + np.log(-np.expm1(low - high)), weights=weights)
+
+    bounds = [(0, None), (None, None), np.log(_SD_RANGE)]
+    slope, offset, log_sd = optimize.minimize(loss, [1, limits.mean() - scores.mean(), 0], bounds=bounds).x
+    variance = np.exp(2 * log_sd)
     bin_widths = -np.log(special.expit(_BIN_LOGITS) * special.expit(-_BIN_LOGITS))
     return Linear(
         slope * _BIN_LOGITS[:, None] / variance, (offset - _BIN_LOGITS / 2) * _BIN_LOGITS / variance + bin_widths

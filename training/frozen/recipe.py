@@ -20,12 +20,10 @@ class FrozenRecipe:
     size: tuple[int, int]
     folds: int
     ridge: float
-    views: float
     restyled: float
     exported: float
     class_shares: tuple[float, ...]
     vas_medians: tuple[float, ...]
-    vas_spread: float
     film: tuple[str, ...]
     non_commercial: tuple[str, ...]
     credits: Mapping[str, str]
@@ -42,15 +40,18 @@ def frozen_recipe(keys: Mapping[str, Any]) -> FrozenRecipe:
 
 
 _NAMES = Rule("a list of folders' names", lambda value: isinstance(value, list) and all(map(TEXT.holds, value)))
+_PERCENTAGES = list_of(len(CATEGORIES), number("a percentage", lambda value: 1 <= value <= 100))
 _RULES = {
     **dict.fromkeys(("name", "version", "licence"), TEXT),
-    **dict.fromkeys(("views", "restyled", "exported", "vas_spread"), NOT_NEGATIVE),
+    **dict.fromkeys(("restyled", "exported"), NOT_NEGATIVE),
     **dict.fromkeys(("film", "non_commercial"), _NAMES),
     "fit": one_of("frozen"),
     "size": list_of(2, whole(SMALLEST_SIDE, _LARGEST_SIDE)),
     "folds": whole(2, 100),
     "ridge": number("a number of at least 0.01", lambda value: value >= 0.01),
     "class_shares": list_of(len(CATEGORIES), POSITIVE),
-    "vas_medians": list_of(len(CATEGORIES), number("a percentage", lambda value: 0 <= value <= 100)),
+    "vas_medians": Rule(
+        "four rising percentages from 1 to 100", lambda value: _PERCENTAGES.holds(value) and value == sorted({*value})
+    ),
     "credits": Rule("a table of texts", lambda value: isinstance(value, dict) and all(map(TEXT.holds, value.values()))),
 }

@@ -1,9 +1,9 @@
 """One density score from the features: a ridge regression that is also penalised for changing when it should not.
 
-    minimise  sum_i u_i (w.x_i + b - y_i)^2 + w' (ridge I + views V + restyled R + exported E) w
+    minimise  sum_i u_i (w.x_i + b - y_i)^2 + w' (ridge I + restyled R + exported E) w
 
-V is the covariance of an image about its exam's mean, and R and E are those of its differences from its altered
-copies. None of the three needs a label, so unlabelled images count in them.
+R and E are the covariances of an image's differences from its altered copies. They need no label, so unlabelled
+images count in them.
 """
 
 from collections.abc import Mapping
@@ -51,12 +51,8 @@ def fit_score(sample: Sample, targets: np.ndarray, recipe: FrozenRecipe) -> Line
     centre, level = weights @ sample.original[labelled], weights @ targets[labelled]
     rooted = ((sample.original[labelled] - centre) / scale * np.sqrt(weights)[:, None]).astype(np.float32)
     gram = rooted.T @ rooted
-    for strength, reference in (
-        (recipe.views, exam_means(sample.original, sample.exam)[owners]),
-        (recipe.restyled, sample.restyled),
-        (recipe.exported, sample.exported),
-    ):
-        differences = (sample.original - reference) / scale
+    for strength, copies in ((recipe.restyled, sample.restyled), (recipe.exported, sample.exported)):
+        differences = (sample.original - copies) / scale
         gram += strength / len(differences) * (differences.T @ differences)
     gram[np.diag_indices_from(gram)] += recipe.ridge
     moments = rooted.T @ ((targets[labelled] - level) * np.sqrt(weights))

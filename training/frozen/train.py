@@ -8,14 +8,13 @@ import numpy as np
 from MammoDensityLib.errors import MammoDensityError
 from MammoDensityLib.models.bundle import Bundle, Head
 from MammoDensityLib.models.model import save_model
-from MammoDensityLib.uncertainty.unfamiliar import fit_familiarity
 
 from ..calibration import calibrated
 from ..check import Survey, survey_tables
 from ..description import describe
 from ..run import Run, claim_folders
 from .evidence import fit_evidence
-from .fit import FittedHead, fit_heads, held_out_exams, setting_thresholds
+from .fit import FittedHead, familiarity_of, fit_heads, held_out_exams, setting_thresholds
 from .recipe import FrozenRecipe
 from .sample import Sample, Tables, folder_name, sample_of
 from .score import Linear
@@ -88,6 +87,5 @@ def _tensors(heads: dict[str, FittedHead], sample: Sample, recipe: FrozenRecipe)
     known = np.isfinite(percents)
     evidence = Linear(*fit_evidence([image.arrays for image in sample.images[known]], percents[known]))
     layers = {f"heads.{name}": head.layer for name, head in heads.items()} | {"encoder.evidence": evidence}
-    # The restyled copies stand for the scanners that the data lacks.
-    familiarity = fit_familiarity(np.vstack([sample.original, sample.restyled]), np.tile(sample.patient, 2))
-    return familiarity | {key: tensor for name, layer in layers.items() for key, tensor in layer.tensors(name).items()}
+    tensors = {key: tensor for name, layer in layers.items() for key, tensor in layer.tensors(name).items()}
+    return familiarity_of(sample) | tensors

@@ -8,14 +8,14 @@ from sklearn.linear_model import Ridge
 from MammoDensityLib import MammoDensityError
 from MammoDensityLib.uncertainty.vas import BINS
 from training.frozen.fit import fit_heads, setting_thresholds
-from training.frozen.heads import balanced, fit_categories, fit_vas, vas_logit
+from training.frozen.heads import balanced, category_limits, fit_categories, fit_vas, vas_logit
 from training.frozen.recipe import frozen_recipe
 from training.frozen.sample import Sample
 from training.frozen.score import exam_means, fit_score
 from training.recipe import read_recipe
 
 RECIPE = frozen_recipe(read_recipe("default"))
-RIDGE_ALONE = replace(RECIPE, views=0, restyled=0, exported=0)
+RIDGE_ALONE = replace(RECIPE, restyled=0, exported=0)
 
 
 def sample_with(patients=120, views=2):
@@ -67,11 +67,24 @@ def test_a_missing_category_leaves_the_head_finite():
     assert head(np.array([[1.0], [2.0]])).argmax(axis=1).tolist() == [1, 2]
 
 
-def test_the_vas_head_is_a_logit_normal_distribution():
-    scores = np.linspace(0, 3, 50)[:, None]
-    head = fit_vas(scores, 1.2 * scores[:, 0] - 2.5, np.ones(50), label_sd=0.5)
+def test_the_vas_head_recovers_a_logit_normal_distribution_from_its_categories_alone():
+    random, limits = np.random.default_rng(0), category_limits(np.array(RECIPE.vas_medians))
+    assert 101 * special.expit(limits[1:, 0]) == pytest.approx([9.6, 30.0, 65.7], abs=0.1)
+    scores = random.uniform(0, 3, (20_000, 1))
+    categories = np.searchsorted(limits[1:, 0], random.normal(1.2 * scores[:, 0] - 2.5, 0.5))
+    head = fit_vas(scores, limits[categories], np.ones(len(scores)))
     found = special.softmax(head(np.array([[1.5]]))[0]).cumsum()
-    assert found[:-1] == pytest.approx(stats.norm(-0.7, 0.5).cdf(vas_logit(BINS[:-1] + 0.5)), abs=0.002)
+    assert found[:-1] == pytest.approx(stats.norm(-0.7, 0.5).cdf(vas_logit(BINS[:-1] + 0.5)), abs=0.02)
+
+
+def test_with_readers_scores_the_vas_head_is_least_squares_despite_a_far_outlier():
+    random = np.random.default_rng(0)
+    scores = random.uniform(-2, 1, (2000, 1))
+    logits = np.append(4.5, random.normal(scores[1:, 0], 0.15))
+    line = stats.linregress(scores[:, 0], logits)
+    expected = stats.norm(line.intercept, np.std(logits - line.slope * scores[:, 0]))
+    found = special.softmax(fit_vas(scores, logits[:, None] + (-0.02, 0.02), np.ones(2000)).bias).cumsum()
+    assert found[:-1] == pytest.approx(expected.cdf(vas_logit(BINS[:-1] + 0.5)), abs=0.005)
 
 
 def test_held_out_logits_do_not_know_their_patients_labels():
