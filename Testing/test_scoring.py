@@ -119,7 +119,7 @@ def test_a_missing_head_is_null_and_the_result_survives_json(head):
 
 
 def test_a_readout_must_suit_the_head_and_the_profile():
-    with pytest.raises(MammoDensityError, match="distribution-free, gamma; found 'logistic'"):
+    with pytest.raises(MammoDensityError, match="'logistic' does not suit this model's classification head"):
         score(image_with(), readout="logistic")
     with pytest.raises(MammoDensityError, match="calibrates the distribution-free read-out"):
         score(image_with(), profile=profile_with(), readout="gamma")

@@ -53,6 +53,11 @@ def test_a_new_default_strands_no_profile(tmp_path, monkeypatch):
     assert (model_folders(None), model_folders(None, profile_for(old))) == ({"birads": new}, {"birads": old})
 
 
+def test_the_released_default_keeps_the_hash_that_profiles_know_it_by():
+    folder = RELEASED_DEFAULTS[-1]
+    assert model_hash(folder, read_bundle(folder)) == "d594690779db52b5ba1bfe6360b6beb91ce7e3be0109ea949e0175adf0328462"
+
+
 def test_bad_weights_are_named(tmp_path):
     with pytest.raises(MammoDensityError, match="not a model folder"):
         Model(tmp_path)

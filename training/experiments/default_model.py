@@ -4,6 +4,7 @@ python -m training.experiments.default_model DATA --out runs/default-model --cac
 """
 
 import argparse
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
@@ -47,6 +48,7 @@ def agreement(runs: dict[str, tuple[Path, Sequence[ExamOutputs]]]) -> str:
         figures = headline_figures(exams, Analyzer(model).scorer).birads
         assert figures is not None
         flagged = [(bool(image.doubts), exam.patient_id) for exam in exams for image in exam.images]
+        doubts = Counter(image.doubts[0] for exam in exams for image in exam.images if image.doubts)
         estimates = {
             "Linear kappa": figures.linear_kappa,
             "Accuracy": figures.accuracy,
@@ -60,6 +62,7 @@ def agreement(runs: dict[str, tuple[Path, Sequence[ExamOutputs]]]) -> str:
             | {name: f"{estimate:.2f}" for name, estimate in estimates.items()}
             | {f"Recall of {name}": f"{own.recall:.2f} of {own.exams}" for name, own in figures.categories.items()}
             | {"Images flagged": f"{bootstrap_share(*map(np.array, zip(*flagged, strict=True))):.1%}"}
+            | {"Why": "; ".join(f"{doubt} ({count})" for doubt, count in doubts.most_common())}
         )
     return table(["", *runs], ([name, *(column[name] for column in columns)] for name in columns[0]))
 
