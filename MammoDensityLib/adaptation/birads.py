@@ -18,6 +18,7 @@ from .sample import Sample
 Fitter = Callable[[Sample], LastLayer]
 
 _LEAST_FOR_CALIBRATIONS = 100  # With fewer patients, vector and matrix calibration win by luck too often.
+_CONVINCING_GAIN = 5.0  # In log loss, summed over patients. Chosen on draws from the training tables.
 
 
 def candidates_of(
@@ -45,6 +46,11 @@ def exam_probabilities(sample: Sample, layer: LastLayer) -> np.ndarray:
     return sample.mixing @ layer.probabilities(sample.features, sample.logits)
 
 
+def tempered(layer: LastLayer, gain: float) -> LastLayer:
+    """A narrow win often comes from an untypical sample, the very case in which the fit does harm: apply it in part."""
+    return layer.weakened(float(-np.expm1(-gain / _CONVINCING_GAIN)))
+
+
 def adapt_birads(sample: Sample, candidates: dict[str, Fitter]) -> tuple[Validated[LastLayer], np.ndarray]:
     """The fit, and each exam's conformal score from a fit that was chosen and made without its patient."""
 
@@ -55,6 +61,7 @@ def adapt_birads(sample: Sample, candidates: dict[str, Fitter]) -> tuple[Validat
         sample,
         {name: partial(on_exams, fitter) for name, fitter in candidates.items()},
         lambda layer: log_losses(sample.labels, exam_probabilities(sample, layer)),
+        tempered,
     )
     return validated, label_scores(validated.predictions(partial(exam_probabilities, sample)), sample.labels)
 

@@ -33,9 +33,13 @@ class Validated(Generic[Map]):
 
 
 def cross_validate(
-    sample: Sample, candidates: Mapping[str, Callable[[np.ndarray], Map]], losses_of: Callable[[Map], np.ndarray]
+    sample: Sample,
+    candidates: Mapping[str, Callable[[np.ndarray], Map]],
+    losses_of: Callable[[Map], np.ndarray],
+    temper: Callable[[Map, float], Map] = lambda fitted, gain: fitted,
 ) -> Validated[Map]:
     """A candidate fits a map to the exams in a mask; the first is the default. ``losses_of`` scores every exam.
+    A winner over the default goes through ``temper``, with the loss that it saved, summed over the patients.
 
     Folds are not stratified: equal shares of the categories would hide the main error of a small fit, which is
     to take the sample's mix of categories for the site's.
@@ -51,19 +55,19 @@ def cross_validate(
     def losses(name: str, without: frozenset[int]) -> np.ndarray:
         return losses_of(fit(name, without))
 
-    def choose(without: frozenset[int]) -> str:
+    def choose(without: frozenset[int]) -> tuple[str, Map]:
         patients = np.unique(sample.patients[~np.isin(folds, list(without))])
         if len(names) == 1 or len(patients) < _LEAST_TO_CHOOSE:
-            return names[0]
+            return names[0], fit(names[0], without)
         table = np.zeros((len(names), len(folds)))
         for fold in set(range(count)) - without:
             table[:, folds == fold] = [losses(name, without | {fold})[folds == fold] for name in names]
         by_patient = np.array([np.bincount(sample.patients, sample.shares * row)[patients] for row in table])
-        return names[best_supported(by_patient)]
+        best = best_supported(by_patient)
+        fitted = fit(names[best], without)
+        return names[best], temper(fitted, float((by_patient[0] - by_patient[best]).sum())) if best else fitted
 
-    outer = [frozenset([fold]) for fold in range(count)]
-    method = choose(frozenset())
-    return Validated(method, fit(method, frozenset()), folds, tuple(fit(choose(fold), fold) for fold in outer))
+    return Validated(*choose(frozenset()), folds, tuple(choose(frozenset([fold]))[1] for fold in range(count)))
 
 
 def best_supported(losses: np.ndarray) -> int:

@@ -56,6 +56,14 @@ class LastLayer:
     def probabilities(self, features: np.ndarray, logits: np.ndarray) -> np.ndarray:
         return softmax(self.logits(features, logits))
 
+    def weakened(self, strength: float) -> "LastLayer":
+        """The layer that moves the logits by this share of the way."""
+        return LastLayer(
+            as_matrix(strength * np.array(self.logit_weight) + (1 - strength) * np.array(_IDENTITY)),
+            tuple(strength * bias for bias in self.bias),
+            self.feature_weight and as_matrix(strength * np.array(self.feature_weight)),
+        )
+
 
 @dataclass(frozen=True)
 class VasScale:

@@ -19,8 +19,8 @@ class Embeddings(nn.Module):
 
     def forward(self, grey: torch.Tensor) -> torch.Tensor:
         """(N, 1, rows, columns) to the class token and the patch tokens, row by row."""
-        projection = self.patch_embeddings["projection"]
-        patches = functional.conv2d(grey, projection.weight.sum(dim=1, keepdim=True), projection.bias, stride=PATCH)
+        weight, bias = self.patch_embeddings.parameters()
+        patches = functional.conv2d(grey, weight.sum(dim=1, keepdim=True), bias, stride=PATCH)
         published = self.position_embeddings[:, 1:].unflatten(1, (_PUBLISHED_GRID, -1)).permute(0, 3, 1, 2)
         patches = patches + functional.interpolate(published, patches.shape[2:], mode="bicubic")
         first = (self.cls_token + self.position_embeddings[:, :1]).expand(len(grey), -1, -1)

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from MammoDensityLib.adaptation.birads import adapt_birads, candidates_of, exam_probabilities
+from MammoDensityLib.adaptation.birads import adapt_birads, candidates_of, exam_probabilities, tempered
 from MammoDensityLib.adaptation.figures import calibration_of
 from MammoDensityLib.adaptation.maps import LastLayer
 from MammoDensityLib.evaluation.agreement import linear_kappa, log_loss
@@ -40,6 +40,14 @@ def test_auto_repairs_a_shift_of_one_category_from_25_patients():
     assert kappa > 0.2
     assert loss < -0.5
     assert 0.86 < coverage < 0.96
+
+
+@pytest.mark.parametrize(("gain", "share"), [(0, 0), (5 * np.log(2), 0.5), (200, 1)])
+def test_a_winner_moves_the_logits_as_far_as_its_gain_warrants(gain, share):
+    sample = birads_sample(20, shift=3)
+    layer, inputs = candidates_of("auto", 20)["features"](sample), (sample.features, sample.logits)
+    move = layer.logits(*inputs) - sample.logits
+    assert tempered(layer, gain).logits(*inputs) - sample.logits == pytest.approx(share * move, abs=1e-9)
 
 
 def test_vector_and_matrix_calibration_compete_once_there_are_patients_enough():

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -102,7 +103,8 @@ def write_plot(birads: Sequence[Setting], vas: Setting, path: Path) -> None:
 def _curve(axes: Axes, setting: Setting, method: str, figure: str, label: str, index: int) -> None:
     """The mean over the draws. Auto's band holds the middle 80% of them."""
     values, is_auto = setting.values(method, figure), method == "auto"
-    style = line_style(index) | ({"linewidth": 2.5, "zorder": 3} if is_auto else {"linewidth": 1.2})
+    style: dict[str, Any] = line_style(index)
+    style |= {"linewidth": 2.5, "zorder": 3} if is_auto else {"linewidth": 1.2}
     axes.plot(setting.sizes, values.mean(axis=1), marker="osD^vPx"[index], markersize=5, label=label, **style)
     if is_auto:
         axes.fill_between(setting.sizes, *np.quantile(values, [0.1, 0.9], axis=1), color=style["color"], alpha=0.15)

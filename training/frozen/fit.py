@@ -31,7 +31,7 @@ class FittedHead:
 
 def fit_heads(sample: Sample, recipe: FrozenRecipe, seed: int = 0) -> dict[str, FittedHead]:
     """The VAS head is fitted to VAS labels if there are any, and otherwise shares the categories' score."""
-    heads = {}
+    heads: dict[str, FittedHead] = {}
     if np.isfinite(sample.density).any():
         heads |= _fit(sample, sample.density, {"birads": _to_categories, "vas": _to_prior_vas}, recipe, seed)
     if np.isfinite(sample.vas).any():
