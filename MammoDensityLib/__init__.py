@@ -7,21 +7,25 @@ importing the package needs nothing that 3D Slicer lacks and the command line st
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from .version import __version__ as __version__
+
 if TYPE_CHECKING:
-    from .analysis import analyze
+    from .api import Analyzer, adapt, analyze, evaluate
     from .errors import MammoDensityError
     from .io.mammogram import ImageInfo, Mammogram
     from .results import Result
 
-__version__ = "0.1.0"
-__all__ = ["ImageInfo", "MammoDensityError", "Mammogram", "Result", "analyze"]
+__all__ = ["Analyzer", "ImageInfo", "MammoDensityError", "Mammogram", "Result", "adapt", "analyze", "evaluate"]
 
 _HOMES = {
+    "Analyzer": "api",
     "ImageInfo": "io.mammogram",
     "MammoDensityError": "errors",
     "Mammogram": "io.mammogram",
     "Result": "results",
-    "analyze": "analysis",
+    "adapt": "api",
+    "analyze": "api",
+    "evaluate": "api",
 }
 
 

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from .categories import CATEGORIES, FIRST_DENSE, RESEARCH_ONLY
-from .formats import NOT_STORED, parse_document, to_plain
+from .review_codes import code_of
+from .storage.documents import NOT_STORED, parse_document, to_plain
 
 FORMAT_VERSION = 1
 
@@ -55,22 +56,58 @@ class VasResult:
     uncertainty: float | None = None
 
 
+@dataclass(frozen=True)
+class Area:
+    """Without the pectoral muscle. The cm2 are ``None`` when the size is unknown. ``source`` is model or edited."""
+
+    breast_cm2: float | None
+    dense_cm2: float | None
+    non_dense_cm2: float | None
+    percent_dense: float
+    source: str = "model"
+
+
+@dataclass(frozen=True)
+class Change:
+    """This exam minus the woman's prior one, over the sides and views that both have.
+
+    A limit is what measurement noise alone stays within for 95% of women. ``note`` says why one is wide or withheld.
+    """
+
+    prior_id: str
+    days: int
+    vas: float | None
+    vas_limit: float | None
+    percent_dense: float | None
+    beyond_noise: bool | None
+    percent_dense_limit: float | None = None
+    views: tuple[str, ...] = ()
+    note: str | None = None
+
+
 @dataclass(frozen=True, eq=False)
 class Preview:
     """Arrays of one shape that cover the whole source image, as it is stored, at a lower resolution.
 
     ``picture`` is 8-bit grey. ``breast`` is the boolean region that the model saw, and ``evidence`` runs from 0
-    (fatty, or air) to 1 (dense); a model that does not find the breast has neither.
+    (fatty, or air) to 1 (dense); a model that does not find the breast has neither. ``tissue`` has the mask's
+    labels: 0 outside, 1 non-dense breast, 2 dense, 3 muscle. ``denseness`` runs from 0 to 1, and is dense above 0.5.
     """
 
     picture: np.ndarray
     breast: np.ndarray | None = None
     evidence: np.ndarray | None = None
+    tissue: np.ndarray | None = None
+    denseness: np.ndarray | None = None
 
 
 @dataclass(frozen=True)
 class ImageResult:
-    """``weight`` is the image's share of its exam; ``columns`` are the manifest's other columns."""
+    """``weight`` is the image's share of its exam; ``columns`` are the manifest's other columns.
+
+    ``mask`` is the file that its tissue mask was written to. ``shape`` and ``spacing_mm`` are (rows, columns) of the
+    source. With ``view_inferred``, ``view`` comes from the picture and not from a header or a table.
+    """
 
     path: str
     laterality: str | None
@@ -86,6 +123,15 @@ class ImageResult:
     notes: tuple[str, ...] = ()
     columns: Mapping[str, str] = field(default_factory=dict)
     preview: Preview | None = field(default=None, compare=False, repr=False, metadata=NOT_STORED)
+    area: Area | None = None
+    mask: str | None = None
+    view_inferred: bool = False
+    shape: tuple[int, int] | None = None
+    spacing_mm: tuple[float, float] | None = None
+    scanner_model: str | None = None
+    thickness_mm: float | None = None
+    force_n: float | None = None
+    kvp: float | None = None
 
 
 @dataclass(frozen=True)
@@ -93,11 +139,15 @@ class BreastResult:
     laterality: str
     birads: BiradsResult | None
     vas: VasResult | None
+    area: Area | None = None
 
 
 @dataclass(frozen=True)
 class ExamResult:
-    """``review`` lists the reasons that a person should look, unfamiliar images first."""
+    """``review`` lists the reasons that a person should look, unfamiliar images first.
+
+    ``review_codes`` follows from it, with one code for each reason.
+    """
 
     id: str
     patient_id: str | None
@@ -108,6 +158,12 @@ class ExamResult:
     breasts: tuple[BreastResult, ...] = ()
     study_date: str | None = None
     age_years: int | None = None
+    area: Area | None = None
+    change: Change | None = None
+    review_codes: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "review_codes", tuple(map(code_of, self.review)))
 
     @property
     def unfamiliar(self) -> bool:

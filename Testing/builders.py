@@ -3,10 +3,11 @@
 import numpy as np
 
 from MammoDensityLib.io.mammogram import ImageInfo
-from MammoDensityLib.models.bundle import Bundle, Head, TrainingData
-from MammoDensityLib.outputs import ExamOutputs, ImageOutputs
+from MammoDensityLib.models.bundle import Bundle, TrainingData
+from MammoDensityLib.models.outputs import ExamOutputs, ImageOutputs
 from MammoDensityLib.preprocessing.spec import Preprocessing
 from MammoDensityLib.uncertainty.conformal import Calibration
+from MammoDensityLib.uncertainty.head_kinds import Head
 
 
 def bundle_with(heads=("birads", "vas"), scores=(0.8,) * 20, kinds=("unknown",), architecture="resnet18"):

@@ -9,12 +9,12 @@ import pydicom
 import pytest
 
 from MammoDensityLib import analyze
-from MammoDensityLib.analysis import Analyzer
 from MammoDensityLib.categories import RESEARCH_ONLY, VAS_SOURCE_WORDING
 from MammoDensityLib.io.read import read_mammogram, read_stored
-from MammoDensityLib.models.selection import load_models
+from MammoDensityLib.models.folders import load_models
+from MammoDensityLib.pipeline.pipeline import Pipeline
 from MammoDensityLib.preprocessing import prepare
-from Testing.cohort.support import COMMAND
+from Testing.pipeline.support import COMMAND
 
 
 @pytest.fixture(scope="module")
@@ -66,8 +66,8 @@ def test_four_views_do_not_halve_the_uncertainty(document):
 
 def test_the_large_monochrome1_image_is_one_right_breast_bright_on_black(document, data):
     assert [side for side, _ in views(exam_with(document, "rsna-10006"))] == ["R"]
-    analyzer = Analyzer()
-    [preview] = analyzer.previews_of(analyzer.scan([data / "dicom" / "rsna-10006"]).exams[0]).values()
+    pipeline = Pipeline()
+    [preview] = pipeline.previews_of(pipeline.scan([data / "dicom" / "rsna-10006"]).exams[0]).values()
     assert np.median(preview.picture[~preview.breast]) < 5 < 40 < np.median(preview.picture[preview.breast])
     assert not preview.breast[:, : preview.breast.shape[1] * 3 // 4].any()  # The bright line is no part of it.
 
@@ -171,7 +171,7 @@ def test_the_same_picture_stored_in_another_way_gives_the_same_probabilities(dat
 
 
 def test_reduced_decoding_of_a_small_breast_moves_no_probability(document, data):
-    model = load_models(None, None, "cpu")["birads"]
+    model = load_models(None, "cpu")["birads"]
     whole = read_mammogram(next((data / "dicom" / "rsna-10006").iterdir()))
     [prediction] = model.run([prepare(whole, model.bundle.preprocessing)])
     odds = np.exp(prediction.logits["birads"])

@@ -12,15 +12,15 @@ import numpy as np
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import load, save
 
-from MammoDensityLib import __version__
-from MammoDensityLib.atomic import atomic_path
-from MammoDensityLib.cohort.decode import Decoder
-from MammoDensityLib.cohort.local import ahead
-from MammoDensityLib.cohort.workers import Workers
 from MammoDensityLib.errors import MammoDensityError
 from MammoDensityLib.io.mammogram import ImageInfo
+from MammoDensityLib.pipeline.decode import Decoder
+from MammoDensityLib.pipeline.local import ahead
+from MammoDensityLib.pipeline.process_pool import Workers
 from MammoDensityLib.preprocessing.spec import Preprocessing
 from MammoDensityLib.results import Skipped
+from MammoDensityLib.storage.atomic import atomic_path
+from MammoDensityLib.version import __version__
 
 _FORMAT_VERSION = 1
 

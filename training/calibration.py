@@ -6,16 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from MammoDensityLib.evaluation.arrays import json_ready
 from MammoDensityLib.evaluation.headline import headline_figures
 from MammoDensityLib.io.labels import exam_density, exam_vas
 from MammoDensityLib.models.bundle import Bundle
-from MammoDensityLib.outputs import ExamOutputs, image_weights
-from MammoDensityLib.scoring import Scorer
+from MammoDensityLib.models.outputs import ExamOutputs, image_weights
+from MammoDensityLib.pipeline.scoring import Scorer
+from MammoDensityLib.statistics.arrays import json_ready
 from MammoDensityLib.uncertainty.conformal import Calibration
 from MammoDensityLib.uncertainty.readouts import readouts_of
 from MammoDensityLib.uncertainty.sets import label_scores
-from MammoDensityLib.uncertainty.vas import interval_scores, mix
+from MammoDensityLib.uncertainty.vas_estimates import interval_scores, mix
 
 from .split import FEWEST_TO_CALIBRATE
 

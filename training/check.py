@@ -6,14 +6,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from MammoDensityLib.cli.progress import progress_bar
-from MammoDensityLib.cohort.headers import read_info_safely
 from MammoDensityLib.errors import MammoDensityError
 from MammoDensityLib.io.exams import scan_manifest
 from MammoDensityLib.io.labels import is_missing, label_problems
 from MammoDensityLib.io.mammogram import Exam, ImageInfo, info_of
 from MammoDensityLib.io.manifest import Manifest, read_manifest
 from MammoDensityLib.io.tables import column_key
+from MammoDensityLib.pipeline.safe_headers import read_info_safely
+from MammoDensityLib.progress import progress_bar
 
 from .split import SPELLINGS, SPLITS, TEST
 

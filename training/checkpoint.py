@@ -11,9 +11,9 @@ import torch
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
 
-from MammoDensityLib.atomic import atomic_path
 from MammoDensityLib.errors import MammoDensityError
-from MammoDensityLib.formats import parse_document, to_plain
+from MammoDensityLib.storage.atomic import atomic_path
+from MammoDensityLib.storage.documents import parse_document, to_plain
 
 from .history import Epoch
 from .run import CHECKPOINT_FILE

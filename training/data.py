@@ -13,10 +13,10 @@ from MammoDensityLib.results import Skipped
 from .batches import LabelledImages
 from .cache import Cached, fill_cache
 from .check import Row, Survey, survey_tables
+from .distributed import Team
 from .recipe import Recipe
 from .run import Run
 from .split import SPLITS, split_patients
-from .team import Team
 
 
 @dataclass(frozen=True)

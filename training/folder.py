@@ -6,9 +6,10 @@ from datetime import UTC, datetime
 
 import numpy as np
 
-from MammoDensityLib.models.bundle import Bundle, Head
+from MammoDensityLib.models.bundle import Bundle
 from MammoDensityLib.models.model import save_model
-from MammoDensityLib.outputs import ExamOutputs, ImageOutputs
+from MammoDensityLib.models.outputs import ExamOutputs, ImageOutputs
+from MammoDensityLib.uncertainty.head_kinds import Head
 from MammoDensityLib.uncertainty.unfamiliar import LEAST_IMAGES, fit_familiarity, unfamiliarity
 
 from .calibration import calibrated

@@ -12,13 +12,13 @@ from MammoDensityLib.models.published import RESNET18
 
 from .checkpoint import Checkpoint, Tensors, read_checkpoint
 from .data import Splits, count_patients, digest, images_of, prepare_data
+from .distributed import Team, join_team
 from .folder import write_folder
 from .learner import Learner, choose_precision
 from .loop import fit
 from .recipe import Recipe
 from .run import CHECKPOINT_FILE, Run, claim_folders
 from .split import TRAIN, VALIDATION
-from .team import Team, join_team
 
 _FREE_TO_CHANGE = ("name", "licence", "epochs", "micro_batch", "gradient_checkpointing", "precision")
 _DATA = "data"

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import astuple, dataclass, fields
 from pathlib import Path
 
-from MammoDensityLib.atomic import atomic_path
+from MammoDensityLib.storage.atomic import atomic_path
 
 from .run import CURVES_FILE, METRICS_FILE
 

@@ -15,10 +15,10 @@ from MammoDensityLib.models.resnet import Stage
 
 from .batch_norm import share_batch_norm
 from .batches import LabelledImages
+from .distributed import Team
 from .objectives import losses
 from .recipe import Recipe
 from .sampling import draw_epoch, plan_in_order, plan_passes
-from .team import Team
 
 _DTYPES = {"fp32": torch.float32, "fp16": torch.float16, "bf16": torch.bfloat16}
 

@@ -12,9 +12,9 @@ import numpy as np
 import torch
 
 from MammoDensityLib.errors import MammoDensityError
-from MammoDensityLib.evaluation.agreement import accuracy
-from MammoDensityLib.evaluation.vas import rmse
-from MammoDensityLib.models.bundle import Head
+from MammoDensityLib.statistics.agreement import accuracy
+from MammoDensityLib.statistics.vas_errors import rmse
+from MammoDensityLib.uncertainty.head_kinds import Head
 from MammoDensityLib.uncertainty.readouts import read_out, readouts_of
 
 from .batches import LabelledImages

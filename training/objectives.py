@@ -3,7 +3,7 @@
 import torch
 from torch.nn.functional import cross_entropy
 
-from MammoDensityLib.uncertainty.vas import BINS
+from MammoDensityLib.uncertainty.vas_estimates import BINS
 
 
 def vas_bins(vas: torch.Tensor) -> torch.Tensor:

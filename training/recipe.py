@@ -8,10 +8,10 @@ from typing import Any
 
 from MammoDensityLib.categories import CATEGORIES
 from MammoDensityLib.errors import MammoDensityError
-from MammoDensityLib.models.bundle import OUTPUT_COUNTS
 from MammoDensityLib.preprocessing.spec import Preprocessing
+from MammoDensityLib.uncertainty.head_kinds import OUTPUT_COUNTS
 
-from .keys import FLAG, NOT_NEGATIVE, POSITIVE, TEXT, checked, list_of, number, one_of, whole
+from .recipe_rules import FLAG, NOT_NEGATIVE, POSITIVE, TEXT, checked, list_of, number, one_of, whole
 
 RECIPES = Path(__file__).parent / "recipes"
 PRECISIONS = ("auto", "fp32", "fp16", "bf16")

@@ -8,7 +8,7 @@ import qt
 
 import MammoDensityLib
 from MammoDensityLib.errors import MammoDensityError
-from MammoDensityLib.worker_protocol import Reply, Request, decode, encode
+from MammoDensityLib.worker.protocol import Reply, Request, decode, encode
 
 from .job import Job
 

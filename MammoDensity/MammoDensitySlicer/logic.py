@@ -20,7 +20,7 @@ import slicer
 
 from MammoDensityLib.errors import MammoDensityError
 from MammoDensityLib.results import Result, Skipped
-from MammoDensityLib.worker_protocol import PREVIEWS_FILE, Request, voxels_file
+from MammoDensityLib.worker.protocol import PREVIEWS_FILE, Request, voxels_file
 
 from . import dependencies, preferences
 from .client import WorkerClient

@@ -6,7 +6,7 @@ from pathlib import Path
 import qt
 
 from MammoDensityLib.errors import MammoDensityError
-from MammoDensityLib.worker_protocol import Settings
+from MammoDensityLib.worker.protocol import Settings
 
 from .scene.stored import from_text, to_text
 

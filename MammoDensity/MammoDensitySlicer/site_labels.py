@@ -6,13 +6,13 @@ from pathlib import Path
 
 from PIL import Image as Picture
 
-from MammoDensityLib.atomic import atomic_path
 from MammoDensityLib.categories import CATEGORIES
 from MammoDensityLib.errors import MammoDensityError
 from MammoDensityLib.io.hashing import hash_bytes
 from MammoDensityLib.io.manifest import read_manifest
 from MammoDensityLib.io.terms import is_known_view
 from MammoDensityLib.preprocessing.preview import picture_of
+from MammoDensityLib.storage.atomic import atomic_path
 
 from .scene.images import Image
 from .scene.studies import Study

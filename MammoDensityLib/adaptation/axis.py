@@ -15,7 +15,7 @@ import numpy as np
 from scipy.optimize import minimize
 
 from ..categories import CATEGORIES
-from .maps import LastLayer, as_matrix, log_softmax, times
+from ..profile.corrections import LastLayer, as_matrix, log_softmax, times
 from .sample import Sample
 
 _COUNT = len(CATEGORIES)

@@ -5,12 +5,12 @@ from functools import partial
 
 import numpy as np
 
-from ..evaluation.agreement import accuracy, linear_kappa, log_losses
+from ..profile.corrections import LastLayer
+from ..statistics.agreement import accuracy, linear_kappa, log_losses
 from ..uncertainty.sets import label_scores, prediction_sets
 from .axis import Prior, fit_axis
 from .cross_validation import Validated, cross_validate
 from .figures import HeadFit, Statistics, compare, held_out_regions
-from .maps import LastLayer
 from .matthews import fit_calibration, fit_last_layer
 from .methods import DEFAULT_RIDGE
 from .sample import Sample

@@ -6,14 +6,14 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from ..categories import CATEGORIES
-from ..evaluation.vas import spearman
 from ..models.bundle import Bundle
-from ..models.selection import HEAD_WORDING
-from ..outputs import ExamOutputs
+from ..models.folders import HEAD_WORDING
+from ..models.outputs import ExamOutputs
+from ..statistics.vas_errors import spearman
 from ..uncertainty.conformal import patients_needed
 from .figures import HeadFit
+from .fitting_exams import Site
 from .sample import Sample
-from .site import Site
 
 _REGIONS = {"birads": "prediction sets", "vas": "intervals"}
 _LOSSES = {"birads": "log_loss", "vas": "rmse"}

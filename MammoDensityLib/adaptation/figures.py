@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..evaluation.bootstrap import Estimate, bootstrap_each
+from ..statistics.bootstrap import Estimate, bootstrap_each
 from ..uncertainty.conformal import Calibration
 from .sample import Sample
 

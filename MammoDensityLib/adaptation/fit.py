@@ -8,8 +8,9 @@ import numpy as np
 
 from ..errors import MammoDensityError
 from ..models.bundle import Bundle
-from ..models.selection import HEAD_WORDING
-from ..outputs import ExamOutputs
+from ..models.folders import HEAD_WORDING
+from ..models.outputs import ExamOutputs
+from ..profile.site_profile import BiradsAdaptation, SiteProfile, VasAdaptation
 from ..results import Skipped
 from ..uncertainty.conformal import check_level
 from ..uncertainty.readouts import read_out, readouts_of
@@ -17,12 +18,11 @@ from . import cautions
 from .axis import density_scores
 from .birads import adapt_birads, assess_birads, candidates_of
 from .figures import HeadFit, calibration_of
+from .fitting_exams import Site, gather
 from .labelled import LEAST_PATIENTS
 from .methods import DEFAULT_RIDGE, check_method
-from .profile import BiradsAdaptation, SiteProfile, VasAdaptation
 from .sample import counted_images, sample_of
-from .site import Site, gather
-from .vas import adapt_vas, assess_vas
+from .vas_scale import adapt_vas, assess_vas
 
 
 class Adaptable(Protocol):

@@ -4,11 +4,11 @@ from collections.abc import Collection, Sequence
 
 from ..categories import CATEGORIES
 from ..errors import MammoDensityError
-from ..evaluation.selection import has_label
+from ..evaluation.labelled_exams import has_label
 from ..io.exams import Inventory
 from ..io.labels import label_problems, listed
 from ..io.mammogram import Exam, ImageInfo, info_of
-from ..models.selection import HEAD_WORDING
+from ..models.folders import HEAD_WORDING
 from ..results import Skipped
 from .sample import label_of
 

@@ -7,10 +7,10 @@ from functools import cached_property
 import numpy as np
 from scipy.sparse import csr_array
 
-from ..evaluation.arrays import codes
 from ..io.labels import exam_density, exam_vas
 from ..io.mammogram import ImageInfo
-from ..outputs import ExamOutputs, ImageOutputs, image_weights
+from ..models.outputs import ExamOutputs, ImageOutputs, image_weights
+from ..statistics.arrays import codes
 
 
 @dataclass(frozen=True, eq=False)

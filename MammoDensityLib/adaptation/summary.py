@@ -3,7 +3,7 @@
 from typing import TypedDict
 
 from ..categories import calibration_wording
-from ..models.selection import HEAD_WORDING
+from ..models.folders import HEAD_WORDING
 from .figures import HeadFit
 from .fit import SiteFit
 

@@ -8,9 +8,9 @@ import os
 import sys
 from collections.abc import Sequence
 
-from .. import __version__
 from ..categories import RESEARCH_ONLY
 from ..errors import MammoDensityError
+from ..version import __version__
 from . import adapt, analyze, demo, evaluate, export_model
 
 _COMMANDS = {"analyze": analyze, "adapt": adapt, "evaluate": evaluate, "demo": demo, "export-model": export_model}

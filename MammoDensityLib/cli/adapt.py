@@ -5,12 +5,9 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ..adaptation.methods import DEFAULT_RIDGE, METHODS, check_method
+from ..adaptation.methods import DEFAULT_RIDGE, METHODS
 from ..categories import RESEARCH_ONLY
-from ..errors import MammoDensityError
-from ..writable import check_writable
 from .options import add_model_options, analyzer_from
-from .progress import progress_bar
 
 if TYPE_CHECKING:
     from ..adaptation.fit import SiteFit
@@ -40,49 +37,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    check_method(options.method, options.ridge)
-    if options.warm_start and options.method != "finetune":
-        raise MammoDensityError("--warm-start goes with --method finetune.")
-    check_writable(options.out)
-
-    from ..adaptation.fit import fit_profile
-    from ..adaptation.labelled import labelled_exams
-    from ..adaptation.profile import write_profile
-    from ..io.manifest import read_manifest
-    from ..models.selection import model_folders
-
-    manifest = read_manifest(options.manifest)
-    model_files = (file for folder in model_folders(options.model).values() for file in folder.iterdir())
-    _keep_inputs(options.out, [options.manifest, *model_files, *(Path(info.path) for info in manifest.images)])
-    analyzer = analyzer_from(options)
-    analyzer.check_resources()
-    with progress_bar("Reading headers", "files") as progress:
-        inventory = analyzer.scan_manifest(manifest, progress)
-    exams = labelled_exams(inventory, analyzer.scorer.bundles)
-    with progress_bar("Analysing") as progress:
-        outputs = list(analyzer.outputs(exams, progress))
-    fit = fit_profile(
-        outputs,
-        analyzer.models,
-        name=options.name.strip() or options.out.stem,
+    fit = analyzer_from(options).adapt(
+        options.manifest,
+        options.out,
         method=options.method,
-        level=options.level,
-        readout=analyzer.scorer.readout,
+        name=options.name,
         ridge=options.ridge,
         warm_start=options.warm_start,
-        skipped=inventory.skipped,
     )
-    write_profile(options.out, fit.profile)
-    print(_text(fit, manifest.notes, options.out))
+    print(_text(fit, options.out))
     return 0
 
 
-def _keep_inputs(out: Path, inputs: Iterable[Path]) -> None:
-    if out.exists() and any(path.exists() and path.samefile(out) for path in inputs):
-        raise MammoDensityError(f"--out would overwrite the input {out}. Name a new file, such as site.json.")
-
-
-def _text(fit: "SiteFit", notes: Iterable[str], out: Path) -> str:
+def _text(fit: "SiteFit", out: Path) -> str:
     from ..adaptation.summary import summarise_fit
     from ..reports.names import printable
     from ..reports.text_report import skipped_lines
@@ -91,7 +58,7 @@ def _text(fit: "SiteFit", notes: Iterable[str], out: Path) -> str:
     blocks: list[Iterable[str]] = [*map(_lines, summary["tables"])]
     if fit.skipped:
         blocks.append(skipped_lines(fit.skipped))
-    blocks += [[f"Warning: {warning}"] for warning in (*notes, *summary["warnings"])]
+    blocks += [[f"Warning: {warning}"] for warning in summary["warnings"]]
     blocks.append([f"Wrote {out}. Give it to analyze and evaluate as --profile.", RESEARCH_ONLY])
     return "\n\n".join("\n".join(map(printable, block)) for block in blocks)
 

@@ -2,17 +2,12 @@
 
 import argparse
 import os
-import sys
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from ..errors import MammoDensityError
 from .options import add_model_options, add_profile_option, analyzer_from
-from .progress import progress_bar
 
-if TYPE_CHECKING:
-    from ..analysis import Analyzer
-    from ..io.exams import Inventory
+_OUTPUTS = ("json", "csv", "csv_images", "html", "sr", "evidence")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -35,39 +30,21 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> int:
     if bool(options.paths) == bool(options.manifest):
         raise MammoDensityError("Give either files and folders, or --manifest TABLE. --help lists the options.")
-    from ..cohort.destinations import Destinations
-    from ..cohort.to_files import RunToFiles
+    from ..cohort.to_files import OutputError, require_exams
     from ..reports.text_report import summary_text
 
-    to = Destinations(options.csv, options.json, options.csv_images, options.html, options.sr, options.evidence)
-    model_files = (file for folder in options.model or () for file in folder.glob("*"))
-    to.check(path for path in (*options.paths, options.manifest, options.profile, *model_files) if path)
-    analyzer = analyzer_from(options, previews=bool(options.html))
-    analyzer.check_resources()
-    result, failures = RunToFiles(analyzer, to, progress_bar, _notify).run(_scan(analyzer, options))
-    if result.exams:
-        print(summary_text(result))
-    if failures:
-        raise MammoDensityError("\n".join(failures))
+    outputs = {name: getattr(options, name) for name in _OUTPUTS}
+    try:
+        result = analyzer_from(options).analyze(options.paths or None, manifest=options.manifest, **outputs)
+    except OutputError as error:
+        if error.result and error.result.exams:
+            print(summary_text(error.result))
+        raise
+    require_exams(result)
+    print(summary_text(result))
     return 0
 
 
 def _file(text: str) -> Path:
     """An output replaces the file that a link points to, and not the link."""
     return Path(text).resolve() if os.path.islink(text) and os.path.isfile(text) else Path(text)  # noqa: PTH113, PTH114
-
-
-def _scan(analyzer: "Analyzer", options: argparse.Namespace) -> "Inventory":
-    with progress_bar("Reading headers", "files") as progress:
-        if not options.manifest:
-            return analyzer.scan(options.paths, progress)
-        from ..io.manifest import read_manifest
-
-        manifest = read_manifest(options.manifest)
-        for note in manifest.notes:
-            _notify(f"Note: {note}")
-        return analyzer.scan_manifest(manifest, progress)
-
-
-def _notify(remark: str) -> None:
-    print(remark, file=sys.stderr)

@@ -5,7 +5,6 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from .options import add_model_options, analyzer_from
-from .progress import progress_bar
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -19,10 +18,7 @@ def run(options: argparse.Namespace) -> int:
 
     print(f"This exam is SYNTHETIC: a generated phantom with {PERCENT_DENSE:g}% dense area. No person was imaged.\n")
     with TemporaryDirectory() as scratch:
-        paths = write_exam(options.out or scratch)
-        analyzer = analyzer_from(options)
-        with progress_bar("Analysing") as progress:
-            result = analyzer.run(analyzer.scan(paths), progress)
+        result = analyzer_from(options).analyze(write_exam(options.out or scratch))
     print(summary_text(result))
     if options.out:
         print(f"\nThe synthetic files are in {options.out}")

@@ -2,16 +2,8 @@
 
 import argparse
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from ..errors import MammoDensityError
-from ..writable import check_writable
 from .options import add_model_options, add_profile_option, analyzer_from
-from .progress import progress_bar
-
-if TYPE_CHECKING:
-    from ..analysis import Analyzer
-    from ..evaluation.metrics import Evaluation
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -38,56 +30,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    metrics_path, report_path = options.out / "metrics.json", options.out / "report.html"
-    inputs = {path.resolve() for path in (options.manifest, options.profile) if path}
-    for path in (metrics_path, report_path):
-        if path.resolve() in inputs:
-            raise MammoDensityError(f"{path} is an input, and would be overwritten. Choose another folder for --out.")
-        check_writable(path)
-    evaluation = _evaluate(options)
-
-    from ..evaluation.metrics import write_metrics
-    from ..reports.evaluation_report import write_report
     from .evaluation_summary import summary_text
 
-    write_metrics(evaluation, metrics_path)
-    write_report(evaluation, report_path)
-    print(f"{summary_text(evaluation)}\n\nWrote {metrics_path} and {report_path}")
+    evaluation = analyzer_from(options).evaluate(options.manifest, options.out, by=options.by, compare=options.compare)
+    print(f"{summary_text(evaluation)}\n\nWrote {options.out / 'metrics.json'} and {options.out / 'report.html'}")
     return 0
-
-
-def _evaluate(options: argparse.Namespace) -> "Evaluation":
-    from ..evaluation.breakdown import check_group_count, find_columns
-    from ..evaluation.collect import Collector
-    from ..evaluation.metrics import evaluate
-    from ..evaluation.selection import has_label, select
-    from ..io.manifest import read_manifest
-
-    manifest = read_manifest(options.manifest)
-    columns = find_columns(options.by, manifest.columns)
-    analyzer = analyzer_from(options)
-    others = [_other_model(options, folder) for folder in dict.fromkeys(options.compare)]
-    analyzer.check_resources()
-    with progress_bar("Reading headers", "files") as progress:
-        selection = select(analyzer.scan_manifest(manifest, progress), analyzer.scorer.bundles, manifest.notes)
-    for column in columns:
-        check_group_count(column, selection.exams)
-    with_vas = [exam for exam in selection.exams if has_label(exam, "vas")]
-    if others and not (with_vas and "vas" in analyzer.scorer.bundles):
-        raise MammoDensityError("--compare compares VAS models: it needs VAS labels, and a --model with a VAS head.")
-
-    collector = Collector(analyzer.scorer, columns)
-    with progress_bar("Analysing") as progress:
-        for exam in analyzer.outputs(selection.exams, progress):
-            collector.add(exam)
-    for other in others:
-        with progress_bar("Comparing") as progress:
-            collector.compare_with(other.scorer.bundles["vas"], other.outputs(with_vas, progress))
-    return evaluate(collector, selection, analyzer.summary)
-
-
-def _other_model(options: argparse.Namespace, folder: Path) -> "Analyzer":
-    other = analyzer_from(argparse.Namespace(**vars(options) | {"model": [folder], "profile": None, "readout": None}))
-    if "vas" not in other.scorer.bundles:
-        raise MammoDensityError(f"--compare takes a VAS model; {folder} has no VAS head.")
-    return other

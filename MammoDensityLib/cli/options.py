@@ -5,12 +5,16 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from ..analysis import Analyzer
+    from ..api import Analyzer
 
 
 def add_model_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "--model", type=Path, action="append", metavar="DIR", help="a model folder; give two to combine BI-RADS and VAS"
+        "--model",
+        type=Path,
+        action="append",
+        metavar="DIR",
+        help="a model folder, or a name such as default-1; give two to combine BI-RADS and VAS",
     )
     parser.add_argument("--level", type=float, default=0.9, help="coverage of sets and intervals (default: 0.9)")
     parser.add_argument(
@@ -18,7 +22,7 @@ def add_model_options(parser: argparse.ArgumentParser) -> None:
         choices=("distribution-free", "gamma", "logistic"),
         help="how a VAS head is read: gamma for classification, logistic for ordinal (default: distribution-free)",
     )
-    parser.add_argument("--device", default="auto", help="auto, cpu, cuda or cuda:N (default: auto)")
+    parser.add_argument("--device", default="auto", help="auto, cpu, cuda, cuda:N or mps (default: auto)")
     parser.add_argument(
         "--workers", type=int, metavar="N", help="processes that decode images; 0 for none (default: by the cores)"
     )
@@ -29,8 +33,10 @@ def add_profile_option(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--profile", type=Path, metavar="F", help="a site profile from `mammodensity adapt`")
 
 
-def analyzer_from(options: argparse.Namespace, *, previews: bool = False) -> "Analyzer":
-    from ..analysis import Analyzer
+def analyzer_from(
+    options: argparse.Namespace,
+) -> "Analyzer":
+    from ..api import Analyzer
 
     return Analyzer(
         options.model,
@@ -40,6 +46,6 @@ def analyzer_from(options: argparse.Namespace, *, previews: bool = False) -> "An
         readout=options.readout,
         force=options.force,
         workers=options.workers,
-        previews=previews,
+        progress=True,
         scheduler=getattr(options, "scheduler", None),
     )

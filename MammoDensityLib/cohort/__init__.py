@@ -1,1 +1,1 @@
-"""Running the pipeline over many images: parallel decoding, batches, the journal and Dask. Imports without torch."""
+"""Long runs and their files, one row a woman, and change between exams."""

@@ -11,7 +11,7 @@ from ..errors import MammoDensityError
 from ..io.mammogram import info_of
 from ..reports.csv_report import skipped_path
 from ..reports.names import EVIDENCE_SUFFIX, SR_SUFFIX
-from ..writable import check_writable
+from ..storage.writable import check_writable
 
 if TYPE_CHECKING:
     from ..io.exams import Inventory
@@ -21,12 +21,12 @@ _UNFINISHED = re.compile(r"\.[0-9a-f]{32}\.partial(\.\w+)?")
 
 @dataclass(frozen=True)
 class Destinations:
-    csv: Path | None
-    json: Path | None
-    csv_images: Path | None
-    html: Path | None
-    sr: Path | None
-    evidence: Path | None
+    csv: Path | None = None
+    json: Path | None = None
+    csv_images: Path | None = None
+    html: Path | None = None
+    sr: Path | None = None
+    evidence: Path | None = None
 
     @property
     def journal(self) -> Path | None:

@@ -8,9 +8,9 @@ from pathlib import Path
 
 from ..errors import MammoDensityError
 from ..io.mammogram import Exam, info_of
+from ..pipeline.process_pool import WorkerLostError, Workers
 from ..reports.names import evidence_path
 from ..results import ExamResult, ImageResult, Skipped
-from .workers import WorkerLostError, Workers
 
 _AT_ONCE = 2  # A picture has its source's full size, and takes some hundred megabytes to draw.
 

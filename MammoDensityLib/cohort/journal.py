@@ -4,19 +4,18 @@ Lines are only ever appended, each in one write, so two runs can share a journal
 disk tore is passed over, and its exam is computed again.
 """
 
-import hashlib
 import json
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
-from functools import cache
 from pathlib import Path
 from typing import BinaryIO
 
 from ..errors import MammoDensityError
-from ..formats import from_plain, to_plain
 from ..io.mammogram import Exam, ImageInfo, Labels
 from ..results import ExamResult
+from ..storage.digests import digest
+from ..storage.documents import from_plain, to_plain
 
 FORMAT_VERSION = 1
 _DETACHED_HEADERS = (".nhdr", ".mhd", ".hdr")
@@ -87,17 +86,6 @@ def stamps(paths: Iterable[Path]) -> list[tuple[str, int, int, int] | None]:
         except OSError:
             found.append(None)
     return found
-
-
-def digest(*values: object) -> str:
-    return hashlib.sha256(json.dumps(to_plain(values)).encode()).hexdigest()[:32]
-
-
-@cache
-def code_digest() -> str:
-    """Installs from git share one version number, so the source itself is the version."""
-    sources = sorted(Path(__file__).parents[1].rglob("*.py"), key=Path.as_posix)
-    return digest(*(source.read_text(encoding="utf-8") for source in sources))
 
 
 @contextmanager

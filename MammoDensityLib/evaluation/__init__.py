@@ -1,1 +1,1 @@
-"""How well estimates agree with readers. The statistics are pure functions that give NaN for what is undefined."""
+"""The statistics of both papers, on a site's labels."""

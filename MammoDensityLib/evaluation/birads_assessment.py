@@ -6,14 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..categories import CATEGORIES, FIRST_DENSE
-from .agreement import confusion, linear_kappa, log_losses, roc_curve
-from .bootstrap import Estimate, bootstrap, bootstrap_mean
+from ..statistics.agreement import confusion, linear_kappa, log_losses, roc_curve
+from ..statistics.bootstrap import Estimate, bootstrap, bootstrap_mean
+from ..statistics.category_mix import Distributions, Significance, compare_distributions, kl_t_test
+from ..statistics.reliability import Reliability, reliability
+from ..statistics.triage import Triage, triage
+from ..statistics.view_agreement import ViewConsistency, view_consistency
 from .cases import Case, birads_arrays, calibrated_on
-from .distributions import Distributions, Significance, compare_distributions, kl_t_test
 from .headline import BiradsFigures, birads_figures
-from .reliability import Reliability, reliability
-from .triage import Triage, triage
-from .views import ViewConsistency, view_consistency
 
 _STANDARD_IMAGES = 4
 

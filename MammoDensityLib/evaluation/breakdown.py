@@ -10,8 +10,8 @@ from ..errors import MammoDensityError
 from ..io.labels import is_missing
 from ..io.mammogram import Exam, ImageInfo, info_of
 from ..io.tables import column_key
-from ..outputs import ExamOutputs, ImageOutputs
-from ..scoring import Scorer
+from ..models.outputs import ExamOutputs, ImageOutputs
+from ..pipeline.scoring import Scorer
 from .cases import Case, case_of
 from .headline import BiradsFigures, VasFigures, headline_of
 

@@ -7,9 +7,9 @@ import numpy as np
 
 from ..categories import CATEGORIES
 from ..io.labels import exam_density, exam_vas
-from ..outputs import ExamOutputs
+from ..models.outputs import ExamOutputs
 from ..results import BiradsResult, ExamResult, VasResult
-from .arrays import codes
+from ..statistics.arrays import codes
 
 
 @dataclass(frozen=True, slots=True)

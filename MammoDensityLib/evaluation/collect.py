@@ -5,10 +5,10 @@ from collections.abc import Iterable, Sequence
 
 from ..io.labels import exam_vas
 from ..models.bundle import Bundle
-from ..outputs import ExamOutputs
+from ..models.outputs import ExamOutputs
+from ..pipeline.review import unseen_reasons, unvouched_reasons
+from ..pipeline.scoring import Scorer
 from ..results import Skipped
-from ..review import unseen_reasons, unvouched_reasons
-from ..scoring import Scorer
 from .breakdown import Column, Grouping
 from .cases import Case, case_of
 from .readings import Readings, VasImage, readings_of, vas_images

@@ -7,15 +7,15 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ..categories import CATEGORIES, FIRST_DENSE
-from ..outputs import ExamOutputs
-from .agreement import auc_of_codes, linear_kappa, log_losses
-from .arrays import codes, mean
-from .bootstrap import Estimate, Patients, bootstrap_each, bootstrap_mean, bootstrap_share
+from ..models.outputs import ExamOutputs
+from ..statistics.agreement import auc_of_codes, linear_kappa, log_losses
+from ..statistics.arrays import codes, mean
+from ..statistics.bootstrap import Estimate, Patients, bootstrap_each, bootstrap_mean, bootstrap_share
+from ..statistics.vas_errors import covered, rmse, spearman_of_codes
 from .cases import Case, birads_arrays, case_of, vas_arrays
-from .vas import covered, rmse, spearman_of_codes
 
 if TYPE_CHECKING:
-    from ..scoring import Scorer
+    from ..pipeline.scoring import Scorer
 
 
 @dataclass(frozen=True)

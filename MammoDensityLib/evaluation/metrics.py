@@ -5,16 +5,16 @@ import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from .. import __version__
-from ..atomic import atomic_path
 from ..categories import RESEARCH_ONLY
 from ..results import ModelSummary, Skipped
-from .arrays import json_ready
+from ..statistics.arrays import json_ready
+from ..statistics.bootstrap import DRAWS, TAIL
+from ..storage.atomic import atomic_path
+from ..version import __version__
 from .birads_assessment import BiradsAssessment, assess_birads
-from .bootstrap import DRAWS, TAIL
 from .breakdown import Breakdown, by_familiarity
 from .collect import Collector
-from .selection import Selection, nothing_to_evaluate
+from .labelled_exams import Selection, nothing_to_evaluate
 from .vas_assessment import VasAssessment, assess_vas
 
 FORMAT_VERSION = 1

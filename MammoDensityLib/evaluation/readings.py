@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from ..adaptation.profile import SiteProfile
 from ..io.mammogram import Labels
 from ..models.bundle import Bundle
-from ..outputs import ExamOutputs, image_weights
-from ..scoring import Scorer
+from ..models.outputs import ExamOutputs, image_weights
+from ..pipeline.scoring import Scorer
+from ..profile.site_profile import SiteProfile
 from ..uncertainty.readouts import readouts_of
 from .cases import Case, case_of
 

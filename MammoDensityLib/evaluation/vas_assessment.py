@@ -8,14 +8,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from ..formats import NOT_STORED
-from .arrays import codes
-from .bootstrap import Estimate, bootstrap, bootstrap_mean
-from .cases import Case, calibrated_on, vas_arrays
-from .headline import VasFigures, vas_figures
-from .readings import Readings, VasImage
-from .triage import Triage, triage
-from .vas import (
+from ..statistics.arrays import codes
+from ..statistics.bootstrap import Estimate, bootstrap, bootstrap_mean
+from ..statistics.triage import Triage, triage
+from ..statistics.vas_errors import (
     ErrorRanking,
     Pair,
     Trend,
@@ -29,6 +25,10 @@ from .vas import (
     sliding_rmse,
     uncertainty_trend,
 )
+from ..storage.documents import NOT_STORED
+from .cases import Case, calibrated_on, vas_arrays
+from .headline import VasFigures, vas_figures
+from .readings import Readings, VasImage
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,7 +12,7 @@ from ..results import Skipped
 from .files import walk
 from .mammogram import Exam, ImageInfo, Mammogram, Source, info_of
 from .read import PathLike, read_info
-from .selection import redundant
+from .redundant_images import redundant
 from .validation import checked_info
 
 if TYPE_CHECKING:

@@ -28,7 +28,8 @@ class ImageInfo:
     upper-case abbreviation such as CC or MLO. ``kind`` is ffdm, synthetic, film, raw or unknown. ``shape`` and
     ``spacing_mm`` are (rows, columns) of the source, however far it is reduced in decoding. ``columns`` holds
     the manifest's other columns. ``exclusion`` is why a rule skips the image, and ``forced`` says that the user
-    overrode the rules.
+    overrode the rules. ``partial`` marks a tile of a breast that is larger than the detector. ``tissue_mask`` is a
+    label image that replaces the model's. With ``implant_stated``, ``implant`` is the user's word, and final.
     """
 
     path: str
@@ -50,6 +51,14 @@ class ImageInfo:
     columns: Mapping[str, str] = field(default_factory=dict)
     exclusion: str | None = None
     forced: bool = False
+    scanner_model: str | None = None
+    thickness_mm: float | None = None
+    force_n: float | None = None
+    kvp: float | None = None
+    patient_name_hash: str | None = None
+    partial: bool = False
+    tissue_mask: str | None = None
+    implant_stated: bool = False
 
 
 @dataclass(frozen=True, eq=False)

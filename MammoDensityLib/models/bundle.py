@@ -7,31 +7,15 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from ..atomic import atomic_path
 from ..errors import MammoDensityError
-from ..formats import read_document, to_plain
 from ..preprocessing.spec import Preprocessing
-from ..uncertainty.conformal import Calibration
+from ..storage.atomic import atomic_path
+from ..storage.documents import read_document, to_plain
+from ..uncertainty.head_kinds import Head
 
 FORMAT_VERSION = 1
 BUNDLE_FILE = "bundle.json"
 WEIGHTS_FILE = "weights.safetensors"
-OUTPUT_COUNTS = {"categories": 4, "regression": 1, "classification": 100, "ordinal": 100}
-
-
-@dataclass(frozen=True)
-class Head:
-    """A linear layer on the features. The birads head has the kind categories; the vas head has any other.
-
-    ``source`` (readers or categories) says what a VAS head was fitted to. A regression head has no spread of its
-    own, and uses ``residual_sd``, its error on validation patients. ``calibrations`` is keyed by read-out, since
-    each has its own scores; the birads head's key is its kind.
-    """
-
-    kind: str
-    source: str | None = None
-    residual_sd: float | None = None
-    calibrations: Mapping[str, Calibration] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

@@ -3,12 +3,12 @@
 import shutil
 from pathlib import Path
 
-from ..atomic import atomic_path
 from ..errors import MammoDensityError
+from ..storage.atomic import atomic_path
 from .bundle import BUNDLE_FILE, WEIGHTS_FILE, model_hash, read_bundle
+from .folders import RELEASED_DEFAULTS
 from .model import Model
 from .published import CARRIED_FILE, locate
-from .selection import RELEASED_DEFAULTS
 
 
 def export_model(folder: Path | None, out: Path) -> None:

@@ -9,9 +9,9 @@ import torch
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save
 
-from ..atomic import atomic_path
 from ..errors import MammoDensityError
 from ..preprocessing.spec import NetworkInput
+from ..storage.atomic import atomic_path
 from ..uncertainty.unfamiliar import PREFIX as FAMILIARITY
 from ..uncertainty.unfamiliar import UNLIKE_TRAINING, unfamiliarity
 from .bundle import WEIGHTS_FILE, Bundle, model_hash, read_bundle, write_bundle

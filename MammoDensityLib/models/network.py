@@ -7,7 +7,7 @@ import torch
 from torch import nn
 
 from ..errors import MammoDensityError
-from .bundle import OUTPUT_COUNTS
+from ..uncertainty.head_kinds import OUTPUT_COUNTS
 
 _ENCODERS = {
     "dinov2-pooled": ("pooled", "PooledDinov2"),

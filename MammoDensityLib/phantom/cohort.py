@@ -9,9 +9,9 @@ import numpy as np
 from PIL import Image
 from scipy.special import betaincinv, expit, logit
 
-from ..atomic import atomic_path
 from ..categories import CATEGORIES
 from ..errors import MammoDensityError
+from ..storage.atomic import atomic_path
 from .anatomy import Build
 from .render import VIEWS, render
 

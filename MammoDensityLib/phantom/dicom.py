@@ -8,9 +8,9 @@ from PIL import Image, ImageDraw, ImageFont
 from pydicom import Dataset, FileMetaDataset
 from pydicom.uid import DigitalMammographyXRayImageStorageForPresentation, ExplicitVRLittleEndian, generate_uid
 
-from .. import __version__
-from ..atomic import atomic_path
 from ..errors import MammoDensityError
+from ..storage.atomic import atomic_path
+from ..version import __version__
 from .anatomy import FIELD_MM, Build
 from .render import VIEWS, render
 

@@ -7,9 +7,9 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain
 from pathlib import Path
 
-from ..atomic import atomic_path
 from ..categories import CATEGORIES, RESEARCH_ONLY, VAS_SOURCE_WORDING
 from ..results import BiradsResult, ExamResult, ImageResult, Result, VasResult
+from ..storage.atomic import atomic_path
 
 Cell = str | float | bool | None
 Row = dict[str, Cell]

@@ -6,9 +6,9 @@ from operator import attrgetter
 
 from matplotlib.figure import Figure
 
-from ..evaluation.bootstrap import DRAWS
 from ..evaluation.breakdown import Breakdown, Group
 from ..evaluation.metrics import Evaluation
+from ..statistics.bootstrap import DRAWS
 from .evaluation_birads import birads_plots
 from .evaluation_style import GUIDE, PAGE_INCHES, colour, columns_of, plot
 from .evaluation_vas import MOST_POINTS, measured_differences, vas_plots

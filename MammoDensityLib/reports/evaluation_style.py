@@ -10,8 +10,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from ..evaluation.bootstrap import Estimate
-from ..evaluation.triage import Triage
+from ..statistics.bootstrap import Estimate
+from ..statistics.triage import Triage
 from .page import data_uri
 
 # Okabe and Ito's colours stay apart for colour-blind readers, and markers and dashes do so in grey print.

@@ -6,8 +6,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from ..evaluation.vas import WINDOW_POINTS
 from ..evaluation.vas_assessment import ReadoutAssessment, VasAssessment
+from ..statistics.vas_errors import WINDOW_POINTS
 from .evaluation_style import GREY, GUIDE, PAGE_INCHES, colour, line_style, plot, review_curve, with_limits
 
 _DIFFERENCES = {

@@ -4,7 +4,6 @@ import os
 
 from PIL import Image, ImageDraw, ImageFont
 
-from ..atomic import atomic_path
 from ..categories import RESEARCH_ONLY
 from ..errors import UnusableImageError
 from ..io.mammogram import ImageInfo
@@ -12,6 +11,7 @@ from ..io.read import read_mammogram
 from ..preprocessing.orientation import leans_right
 from ..preprocessing.preview import picture_of
 from ..results import ExamResult, ImageResult, Preview, Skipped
+from ..storage.atomic import atomic_path
 from .names import evidence_path
 from .overlay import draw_overlay
 

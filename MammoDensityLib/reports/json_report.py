@@ -6,10 +6,10 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from textwrap import indent
 
-from ..atomic import atomic_path
 from ..errors import MammoDensityError
-from ..formats import to_plain
 from ..results import ExamResult, Result, Skipped
+from ..storage.atomic import atomic_path
+from ..storage.documents import to_plain
 
 _MOST_INDENTED = 100
 

@@ -8,8 +8,9 @@ from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from .. import __version__, categories
-from ..atomic import atomic_path
+from .. import categories
+from ..storage.atomic import atomic_path
+from ..version import __version__
 
 
 def write_page(template: str, path: str | os.PathLike[str], /, **context: Any) -> None:

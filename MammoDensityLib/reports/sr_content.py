@@ -8,9 +8,9 @@ from pydicom import Dataset
 from pydicom.sr.codedict import codes
 from pydicom.sr.coding import Code
 
-from .. import __version__
 from ..categories import CATEGORIES, RESEARCH_ONLY, VAS_SOURCE_WORDING, calibration_wording, unfamiliar_wording
 from ..results import BiradsResult, ExamResult, ModelSummary, VasResult
+from ..version import __version__
 from .names import printable
 from .sr_sources import Reference, Sources
 

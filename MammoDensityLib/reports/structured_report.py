@@ -14,10 +14,10 @@ from pydicom import Dataset, dcmread
 from pydicom.charset import python_encoding
 from pydicom.uid import DigitalMammographyXRayImageStorageForPresentation
 
-from .. import __version__
-from ..atomic import atomic_path
 from ..errors import MammoDensityError
 from ..results import ExamResult, ModelSummary, Result, Skipped
+from ..storage.atomic import atomic_path
+from ..version import __version__
 from .names import report_path
 from .sr_content import PRODUCT, SCHEME, derived_uid, report_content
 from .sr_sources import Reference, Sources, read_sources

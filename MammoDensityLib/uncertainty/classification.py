@@ -3,7 +3,7 @@
 import numpy as np
 
 from .distributions import INNER_EDGES, masses, moments, with_fit
-from .vas import BINS, VasEstimates
+from .vas_estimates import BINS, VasEstimates
 
 _MIRROR = 101.0
 _LEAST_FITTED_SD = 0.1  # Narrower than this is one bin, whose likelihood has no maximum.

@@ -4,7 +4,7 @@ from dataclasses import fields, replace
 
 import numpy as np
 
-from .vas import BINS, VasEstimates
+from .vas_estimates import BINS, VasEstimates
 
 INNER_EDGES = BINS[:-1] + 0.5
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from .distributions import INNER_EDGES, masses, moments, with_fit
-from .vas import BINS, VasEstimates
+from .vas_estimates import BINS, VasEstimates
 
 LOWER_EDGES = BINS - 0.5
 """One minus output j is the CDF here. Fitting at the bins' centres would put the two read-outs a bin apart."""

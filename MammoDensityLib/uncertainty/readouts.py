@@ -3,10 +3,10 @@
 import numpy as np
 
 from ..errors import MammoDensityError
-from ..models.bundle import OUTPUT_COUNTS, Head
 from . import classification, ordinal
 from .distributions import INNER_EDGES, masses
-from .vas import BINS, VasEstimates
+from .head_kinds import OUTPUT_COUNTS, Head
+from .vas_estimates import BINS, VasEstimates
 
 _READOUTS = {
     "regression": ("residual",),

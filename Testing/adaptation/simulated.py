@@ -5,11 +5,11 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from MammoDensityLib.adaptation.fit import fit_profile
-from MammoDensityLib.adaptation.maps import softmax
 from MammoDensityLib.adaptation.sample import sample_of
 from MammoDensityLib.io.mammogram import ImageInfo, Labels
 from MammoDensityLib.models.bundle import Bundle
-from MammoDensityLib.outputs import ExamOutputs, ImageOutputs
+from MammoDensityLib.models.outputs import ExamOutputs, ImageOutputs
+from MammoDensityLib.profile.corrections import softmax
 from Testing.builders import bundle_with
 
 FEATURES = 8

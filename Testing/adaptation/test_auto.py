@@ -5,8 +5,8 @@ import pytest
 
 from MammoDensityLib.adaptation.birads import adapt_birads, candidates_of, exam_probabilities, tempered
 from MammoDensityLib.adaptation.figures import calibration_of
-from MammoDensityLib.adaptation.maps import LastLayer
-from MammoDensityLib.evaluation.agreement import linear_kappa, log_loss
+from MammoDensityLib.profile.corrections import LastLayer
+from MammoDensityLib.statistics.agreement import linear_kappa, log_loss
 from MammoDensityLib.uncertainty.sets import prediction_sets
 from Testing.adaptation.simulated import birads_sample
 

@@ -7,7 +7,7 @@ from scipy.special import log_softmax
 
 from MammoDensityLib.adaptation.axis import Prior, density_scores, fit_axis
 from MammoDensityLib.adaptation.birads import exam_probabilities
-from MammoDensityLib.evaluation.agreement import log_loss
+from MammoDensityLib.statistics.agreement import log_loss
 from Testing.adaptation.simulated import birads_sample
 
 

@@ -8,11 +8,11 @@ import pytest
 from sklearn.metrics import cohen_kappa_score
 
 from MammoDensityLib.adaptation.methods import METHODS
-from MammoDensityLib.adaptation.profile import read_profile, write_profile
 from MammoDensityLib.adaptation.sample import sample_of
 from MammoDensityLib.adaptation.summary import summarise_fit
 from MammoDensityLib.errors import MammoDensityError
-from MammoDensityLib.scoring import Scorer
+from MammoDensityLib.pipeline.scoring import Scorer
+from MammoDensityLib.profile.site_profile import read_profile, write_profile
 from Testing.adaptation.simulated import FakeModel, changed, fitted, site
 from Testing.builders import bundle_with
 

@@ -5,10 +5,10 @@ from sklearn.linear_model import LogisticRegression
 
 from MammoDensityLib.adaptation import matthews
 from MammoDensityLib.adaptation.birads import exam_probabilities
-from MammoDensityLib.adaptation.maps import LastLayer
 from MammoDensityLib.adaptation.matthews import Adam, cross_entropy, fit_calibration, fit_last_layer
 from MammoDensityLib.adaptation.methods import DEFAULT_RIDGE
-from MammoDensityLib.evaluation.agreement import log_loss
+from MammoDensityLib.profile.corrections import LastLayer
+from MammoDensityLib.statistics.agreement import log_loss
 from Testing.adaptation.simulated import BIAS, WEIGHT, birads_sample
 
 

@@ -14,10 +14,11 @@ import numpy as np
 import torch
 
 from MammoDensityLib import analyze
-from MammoDensityLib.analysis import Analyzer
-from MammoDensityLib.cohort.decode import read_and_prepare
-from MammoDensityLib.cohort.local import use_one_thread
+from MammoDensityLib.cohort.resumable import run_resumably
 from MammoDensityLib.io.read import read_info
+from MammoDensityLib.pipeline.decode import read_and_prepare
+from MammoDensityLib.pipeline.local import use_one_thread
+from MammoDensityLib.pipeline.pipeline import Pipeline
 from Testing.benchmarks.cohort_baseline import Baseline, Stopwatch, matmul_rate
 from Testing.benchmarks.cohort_scale import COMMAND, cohort_run, scan_seconds, write_copies
 
@@ -27,7 +28,7 @@ SETS = {"rsna-10008": ("rsna-10008/*.dcm", 5), "rsna-10006": ("rsna-10006/*.dcm"
 
 def speed(dicom, scratch, quick):
     """Both sides start warm, and have all the cores. The baseline's speed does not depend on the number of files."""
-    baseline, analyzer, rate = Baseline(), Analyzer(), matmul_rate()
+    baseline, pipeline, rate = Baseline(), Pipeline(), matmul_rate()
     columns = {}
     for name, (pattern, target) in SETS.items():
         paths = sorted(dicom.glob(pattern))
@@ -39,9 +40,9 @@ def speed(dicom, scratch, quick):
         theirs = Stopwatch(time.perf_counter)
         expected = {str(path): baseline.probabilities(path, theirs) for path in sample}
 
-        analyzer.run(analyzer.scan(copies[:8]))
+        pipeline.run(pipeline.scan(copies[:8]))
         started = time.perf_counter()
-        result = analyzer.run(analyzer.scan([folder]), journal=scratch / f"{name}.journal.jsonl")
+        result = run_resumably(pipeline, pipeline.scan([folder]), journal=scratch / f"{name}.journal.jsonl")
         ours = (time.perf_counter() - started) / len(copies)
 
         found = {image.path: [*image.birads.probabilities.values()] for exam in result.exams for image in exam.images}
@@ -50,7 +51,7 @@ def speed(dicom, scratch, quick):
             "Baseline, ms an image": _ms(theirs.total() / len(sample)),
             **{f"- {stage}": _ms(seconds / len(sample)) for stage, seconds in theirs.items()},
             "MammoDensity, ms an image": _ms(ours),
-            **{f"- {stage}, on one core": _ms(seconds / len(sample)) for stage, seconds in _stages(analyzer, sample)},
+            **{f"- {stage}, on one core": _ms(seconds / len(sample)) for stage, seconds in _stages(pipeline, sample)},
             "**Ratio** (target)": f"**{theirs.total() / len(sample) / ours:.1f}** ({target})",
             "Largest move of a probability (0.05)": f"{max(abs(p - found[k]).max() for k, p in expected.items()):.3f}",
             "Network, GFLOP an image": f"{np.mean(operations) / 1e9:.1f}",
@@ -59,9 +60,9 @@ def speed(dicom, scratch, quick):
     _table(["", *columns], [[row, *(column[row] for column in columns.values())] for row in columns["GE"]])
 
 
-def _stages(analyzer, paths):
+def _stages(pipeline, paths):
     """CPU time, one stage after another."""
-    model, watch, threads = analyzer.models["birads"], Stopwatch(time.thread_time), torch.get_num_threads()
+    model, watch, threads = pipeline.models["birads"], Stopwatch(time.thread_time), torch.get_num_threads()
     spec = model.bundle.preprocessing
     use_one_thread()
     for path in paths:
@@ -131,7 +132,7 @@ def main():
     parser.add_argument("--quick", action="store_true", help="fewer files, for a run of a few minutes")
     parser.add_argument("--only", choices=parts)
     options = parser.parse_args()
-    device = Analyzer().models["birads"].device
+    device = Pipeline().models["birads"].device
     print(f"torch {torch.__version__} on {device}, {torch.get_num_threads()} threads\n")
     with TemporaryDirectory() as scratch:
         for name in [options.only] if options.only else parts:

@@ -13,8 +13,8 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.utils.flop_counter import FlopCounterMode
 
 from MammoDensityLib import ImageInfo, Mammogram
+from MammoDensityLib.models.folders import model_folders
 from MammoDensityLib.models.model import Model
-from MammoDensityLib.models.selection import model_folders
 from MammoDensityLib.preprocessing import prepare
 
 

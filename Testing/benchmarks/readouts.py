@@ -5,9 +5,9 @@ import time
 
 import numpy as np
 
-from MammoDensityLib.models.bundle import Head
+from MammoDensityLib.uncertainty.head_kinds import Head
 from MammoDensityLib.uncertainty.readouts import read_out, readouts_of
-from MammoDensityLib.uncertainty.vas import BINS
+from MammoDensityLib.uncertainty.vas_estimates import BINS
 
 IMAGES = 10_000
 LIMIT_S = 2.0

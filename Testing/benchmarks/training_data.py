@@ -17,10 +17,10 @@ import torch
 from PIL import Image
 
 from training.data import images_of, prepare_data
+from training.distributed import Team
 from training.recipe import gradient_recipe, read_recipe
 from training.run import Run
 from training.sampling import draw_epoch, plan_passes
-from training.team import Team
 
 
 def write_table(folder, count):

@@ -4,10 +4,10 @@ import json
 
 import pytest
 
-from MammoDensityLib.adaptation.profile import read_profile
-from MammoDensityLib.analysis import Analyzer
 from MammoDensityLib.cli import main
 from MammoDensityLib.phantom.cohort import write_cohort
+from MammoDensityLib.pipeline.pipeline import Pipeline
+from MammoDensityLib.profile.site_profile import read_profile
 
 
 @pytest.fixture(scope="module")
@@ -21,7 +21,7 @@ def table(tmp_path_factory):
 
 @pytest.fixture
 def no_network(monkeypatch):
-    monkeypatch.setattr(Analyzer, "outputs", lambda *_: pytest.fail("the network ran"))
+    monkeypatch.setattr(Pipeline, "outputs", lambda *_: pytest.fail("the network ran"))
 
 
 def adapt(table, out, *options):

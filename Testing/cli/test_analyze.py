@@ -9,11 +9,11 @@ from pathlib import Path
 import psutil
 import pytest
 
-from MammoDensityLib.analysis import Analyzer
 from MammoDensityLib.cli import main
 from MammoDensityLib.cohort import to_files
 from MammoDensityLib.phantom import write_exam
-from Testing.cohort.support import has_ended, wait_until, write_pictures
+from MammoDensityLib.pipeline.pipeline import Pipeline
+from Testing.pipeline.support import has_ended, wait_until, write_pictures
 
 EVERY_OUTPUT = "--csv t.csv --json t.json --csv-images i.csv --html t.html --sr . --evidence pictures"
 
@@ -122,14 +122,14 @@ def test_an_image_that_is_text_is_not_overwritten_either(capsys):
 
 def test_an_output_that_fails_after_the_work_loses_no_other(monkeypatch, capsys):
     write_pictures(Path("in"), 1)
-    run = Analyzer.run
+    run = Pipeline.stream
 
     def run_and_block_two_outputs(*arguments, **options):
         Path("t.json").mkdir()
         Path("pictures").touch()
         return run(*arguments, **options)
 
-    monkeypatch.setattr(Analyzer, "run", run_and_block_two_outputs)
+    monkeypatch.setattr(Pipeline, "stream", run_and_block_two_outputs)
     monkeypatch.setattr(to_files, "write_csv", lambda *_: 1 / 0)
     assert analyze("in", "--csv", "t.csv", "--json", "t.json", "--html", "t.html", "--evidence", "pictures") == 1
     out, err = capsys.readouterr()
@@ -156,9 +156,10 @@ def test_a_name_that_the_terminal_cannot_encode_is_escaped(monkeypatch):
 STALLING_COMMAND = f"""
 import signal, sys
 sys.path.insert(0, {str(Path(__file__).parents[2])!r})
-from MammoDensityLib import analysis, cli
-from Testing.cohort.support import FaultyDecoder
-analysis.Decoder = FaultyDecoder
+from MammoDensityLib import cli
+from MammoDensityLib.pipeline import pipeline
+from Testing.pipeline.support import FaultyDecoder
+pipeline.Decoder = FaultyDecoder
 signal.signal(signal.SIGINT, signal.default_int_handler)  # A shell's background jobs ignore it.
 sys.exit(cli.main())
 """

@@ -9,10 +9,11 @@ from sklearn.metrics import log_loss, root_mean_squared_error
 
 from MammoDensityLib.cli import main
 from MammoDensityLib.io.read import read_info, read_mammogram
-from MammoDensityLib.models.bundle import Head, TrainingData
+from MammoDensityLib.models.bundle import TrainingData
 from MammoDensityLib.models.model import save_model
 from MammoDensityLib.models.network import Network
 from MammoDensityLib.phantom.cohort import write_cohort
+from MammoDensityLib.uncertainty.head_kinds import Head
 from Testing.builders import bundle_with
 from Testing.evaluation.fixtures import few_draws  # noqa: F401
 
@@ -92,7 +93,7 @@ def test_a_profile_is_recognised_on_its_own_table(table, model, tmp_path, capsys
 
 
 def test_mistakes_are_refused_before_any_image_is_read(table, model, tmp_path, capsys, monkeypatch):
-    monkeypatch.setattr("MammoDensityLib.analysis.Analyzer.scan_manifest", pytest.fail)
+    monkeypatch.setattr("MammoDensityLib.pipeline.pipeline.Pipeline.scan_manifest", pytest.fail)
     birads_only = untrained_model(tmp_path / "birads", bundle_with(["birads"]))
     for options, message in [
         (["--by", "hardness"], "known columns are: density, difficulty,"),

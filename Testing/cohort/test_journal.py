@@ -7,19 +7,19 @@ from pathlib import Path
 
 import pytest
 
-from MammoDensityLib import analysis
-from MammoDensityLib.adaptation.maps import VasScale
-from MammoDensityLib.adaptation.profile import SiteProfile, VasAdaptation, write_profile
-from MammoDensityLib.analysis import Analyzer
 from MammoDensityLib.cohort.evidence_folder import EvidenceFolder
 from MammoDensityLib.cohort.journal import exam_key, open_journal
+from MammoDensityLib.cohort.resumable import run_resumably
 from MammoDensityLib.errors import MammoDensityError
 from MammoDensityLib.io.mammogram import Exam, ImageInfo, Labels
 from MammoDensityLib.io.read import read_mammogram
 from MammoDensityLib.models.bundle import read_bundle, write_bundle
-from MammoDensityLib.models.selection import model_folders
+from MammoDensityLib.models.folders import model_folders
+from MammoDensityLib.pipeline.pipeline import Pipeline
+from MammoDensityLib.profile.corrections import VasScale
+from MammoDensityLib.profile.site_profile import SiteProfile, VasAdaptation, write_profile
 from MammoDensityLib.uncertainty.conformal import Calibration
-from Testing.cohort.support import Counter, write_pictures
+from Testing.pipeline.support import Counter, write_pictures
 
 VERSION_1 = Path(__file__).with_name("samples") / "version-1.journal.jsonl"
 
@@ -39,8 +39,9 @@ def run(paths, journal):
     """Returns the result, and how many images it computed."""
 
     def run(evidence=None, **options):
-        analyzer, counter = Analyzer(workers=0, **options), Counter()
-        return analyzer.run(analyzer.scan(paths), counter, journal=journal, evidence=evidence), counter.computed
+        pipeline, counter = Pipeline(workers=0, **options), Counter()
+        result = run_resumably(pipeline, pipeline.scan(paths), counter, journal=journal, evidence=evidence)
+        return result, counter.computed
 
     return run
 
@@ -116,15 +117,15 @@ def test_a_changed_level_model_or_release_is_recomputed(run, tmp_path, monkeypat
     bundle = read_bundle(model)
     write_bundle(model, replace(bundle, heads={n: replace(h, calibrations={}) for n, h in bundle.heads.items()}))
     assert run(model=model)[0].exams[0].birads.calibrated_on is None
-    monkeypatch.setattr(analysis, "code_digest", lambda: "the next release")
+    monkeypatch.setattr("MammoDensityLib.pipeline.pipeline.code_digest", lambda: "the next release")
     assert run()[1] == 2
 
 
 def test_a_profile_that_is_fitted_again_under_its_name_is_recomputed(run, tmp_path):
-    analyzer, widths = Analyzer(), []
+    pipeline, widths = Pipeline(), []
     for score in (0.2, 0.4):
         calibration = Calibration(calibrated_on="readers", scores=(score,) * 20)
-        vas = VasAdaptation(analyzer.summary.hashes["vas"], analyzer.scorer.readout, VasScale(), calibration)
+        vas = VasAdaptation(pipeline.summary.hashes["vas"], pipeline.scorer.readout, VasScale(), calibration)
         write_profile(tmp_path / "site.json", SiteProfile("site", None, vas))
         low, high = run(profile=tmp_path / "site.json")[0].exams[0].vas.interval
         widths.append(high - low)

@@ -2,7 +2,7 @@ from itertools import islice
 
 import pytest
 
-from MammoDensityLib.evaluation import bootstrap
+from MammoDensityLib.statistics import bootstrap
 
 
 @pytest.fixture

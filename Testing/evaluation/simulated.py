@@ -5,19 +5,20 @@ from functools import cache
 
 import numpy as np
 
-from MammoDensityLib.adaptation.maps import LastLayer, VasScale
-from MammoDensityLib.adaptation.profile import BiradsAdaptation, SiteProfile, VasAdaptation
 from MammoDensityLib.evaluation.breakdown import find_columns
 from MammoDensityLib.evaluation.collect import Collector
+from MammoDensityLib.evaluation.labelled_exams import Selection
 from MammoDensityLib.evaluation.metrics import evaluate
-from MammoDensityLib.evaluation.selection import Selection
 from MammoDensityLib.io.mammogram import ImageInfo, Labels
-from MammoDensityLib.models.bundle import Head, TrainingData
-from MammoDensityLib.outputs import ExamOutputs, ImageOutputs
+from MammoDensityLib.models.bundle import TrainingData
+from MammoDensityLib.models.outputs import ExamOutputs, ImageOutputs
+from MammoDensityLib.pipeline.scoring import Scorer
+from MammoDensityLib.profile.corrections import LastLayer, VasScale
+from MammoDensityLib.profile.site_profile import BiradsAdaptation, SiteProfile, VasAdaptation
 from MammoDensityLib.results import ModelSummary, Skipped
-from MammoDensityLib.scoring import Scorer
 from MammoDensityLib.uncertainty.conformal import Calibration
-from MammoDensityLib.uncertainty.vas import BINS
+from MammoDensityLib.uncertainty.head_kinds import Head
+from MammoDensityLib.uncertainty.vas_estimates import BINS
 from Testing.builders import bundle_with
 
 SHIFT = 8  # The simulated models read this many points too high, which the profile undoes.

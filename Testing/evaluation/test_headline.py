@@ -5,7 +5,7 @@ from sklearn import metrics
 
 from MammoDensityLib.evaluation.headline import headline_figures
 from MammoDensityLib.io.mammogram import Labels
-from MammoDensityLib.outputs import ExamOutputs
+from MammoDensityLib.models.outputs import ExamOutputs
 from Testing.builders import exam_of, image_with
 from Testing.evaluation.simulated import scorer_of, simulated_exams
 

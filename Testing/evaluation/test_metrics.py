@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from MammoDensityLib.adaptation.look import Look
 from MammoDensityLib.errors import MammoDensityError
 from MammoDensityLib.evaluation.metrics import Counts, Overlap, write_metrics
 from MammoDensityLib.io.mammogram import Labels
+from MammoDensityLib.profile.site_appearance import Look
 from MammoDensityLib.results import Skipped
 from MammoDensityLib.uncertainty.unfamiliar import UNLIKE_TRAINING
 from Testing.evaluation.simulated import (

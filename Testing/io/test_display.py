@@ -10,9 +10,9 @@ from pydicom import uid
 from pydicom.pixels import apply_modality_lut, apply_voi_lut
 
 from MammoDensityLib.errors import UnusableImageError
-from MammoDensityLib.formats import from_plain, to_plain
 from MammoDensityLib.io.display import Display
 from MammoDensityLib.io.read import mammogram_from_stored, read_display, read_info, read_mammogram, read_stored
+from MammoDensityLib.storage.documents import from_plain, to_plain
 from Testing.io.dicom_factory import TOP, breast, item, stored, write_dicom
 
 NO_WINDOW = {"WindowCenter": None, "WindowWidth": None}

@@ -5,16 +5,13 @@ import pytest
 import torch
 
 from MammoDensityLib import MammoDensityError
-from MammoDensityLib.adaptation.maps import LastLayer
-from MammoDensityLib.adaptation.profile import BiradsAdaptation, SiteProfile
 from MammoDensityLib.cli import main
-from MammoDensityLib.models import selection
+from MammoDensityLib.models import folders
 from MammoDensityLib.models.bundle import WEIGHTS_FILE, model_hash, read_bundle, write_bundle
 from MammoDensityLib.models.device import choose_device
+from MammoDensityLib.models.folders import RELEASED_DEFAULTS, model_folders
 from MammoDensityLib.models.model import Model, save_model
 from MammoDensityLib.models.published import CARRIED_FILE
-from MammoDensityLib.models.selection import RELEASED_DEFAULTS, model_folders
-from MammoDensityLib.uncertainty.conformal import Calibration
 from Testing.builders import bundle_with
 
 
@@ -24,8 +21,7 @@ def folder_with(path, *heads):
 
 
 def profile_for(folder):
-    fitted = BiradsAdaptation(model_hash(folder, read_bundle(folder)), "none", LastLayer(), Calibration("", ()))
-    return SiteProfile("site", fitted, None)
+    return {"birads": model_hash(folder, read_bundle(folder))}
 
 
 def test_two_folders_combine_in_either_order(tmp_path):
@@ -49,8 +45,15 @@ def test_a_profile_refuses_another_model_but_not_other_prose(tmp_path):
 
 def test_a_new_default_strands_no_profile(tmp_path, monkeypatch):
     new, old = folder_with(tmp_path / "new", "birads"), folder_with(tmp_path / "old", "birads")
-    monkeypatch.setattr(selection, "RELEASED_DEFAULTS", (new, old))
+    monkeypatch.setattr(folders, "RELEASED_DEFAULTS", (new, old))
     assert (model_folders(None), model_folders(None, profile_for(old))) == ({"birads": new}, {"birads": old})
+
+
+def test_a_released_model_is_selected_by_name_unless_a_folder_has_it(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert model_folders("default-1")["birads"] == RELEASED_DEFAULTS[-1]
+    own = folder_with(tmp_path / "default-1", "birads")
+    assert model_folders("default-1")["birads"].resolve() == own
 
 
 def test_the_released_default_keeps_the_hash_that_profiles_know_it_by():

@@ -3,16 +3,16 @@ import pytest
 import torch
 
 from MammoDensityLib import ImageInfo, Mammogram, analyze
-from MammoDensityLib.analysis import Analyzer
-from MammoDensityLib.evaluation.agreement import auc
 from MammoDensityLib.io.mammogram import Exam
 from MammoDensityLib.models.dinov2 import WIDTH, Block
+from MammoDensityLib.models.folders import RELEASED_DEFAULTS
 from MammoDensityLib.models.model import Model
 from MammoDensityLib.models.pooled import pool
-from MammoDensityLib.models.selection import RELEASED_DEFAULTS
 from MammoDensityLib.phantom.anatomy import Build
 from MammoDensityLib.phantom.render import render
+from MammoDensityLib.pipeline.pipeline import Pipeline
 from MammoDensityLib.preprocessing import prepare
+from MammoDensityLib.statistics.agreement import auc
 
 
 @pytest.fixture(scope="module")
@@ -64,6 +64,6 @@ def test_denser_phantoms_get_a_higher_category_and_vas():
 
 
 def test_the_evidence_lies_on_the_dense_tissue():
-    (outputs,) = Analyzer(previews=True, workers=0).outputs([Exam("exam", None, (mammogram(35),))])
+    (outputs,) = Pipeline(previews=True, workers=0).outputs([Exam("exam", None, (mammogram(35),))])
     truth, evidence = picture(35), outputs.images[0].preview.evidence
     assert auc(truth.dense[truth.tissue], evidence[truth.tissue]) > 0.85

@@ -7,6 +7,7 @@ import numpy as np
 from pydicom.uid import generate_uid
 
 from MammoDensityLib.categories import CATEGORIES
+from MammoDensityLib.pipeline.scoring import Scorer
 from MammoDensityLib.results import (
     BiradsResult,
     BreastResult,
@@ -17,7 +18,6 @@ from MammoDensityLib.results import (
     Result,
     VasResult,
 )
-from MammoDensityLib.scoring import Scorer
 from Testing.builders import bundle_with, exam_of, image_with
 from Testing.io.dicom_factory import breast, write_dicom
 

@@ -28,7 +28,7 @@ def app(session_app, tmp_path, monkeypatch):
     from MammoDensitySlicer import preferences
     from MammoDensitySlicer.site_labels import SiteLabels
 
-    from MammoDensityLib.worker_protocol import Settings
+    from MammoDensityLib.worker.protocol import Settings
 
     app, logic = session_app, session_app.widget.logic
     monkeypatch.setattr(preferences, "site_folder", lambda: tmp_path / "site")

@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from MammoDensityLib.cohort.decode import Decoder
 from MammoDensityLib.io.mammogram import Labels
 from MammoDensityLib.io.read import read_info, read_mammogram
+from MammoDensityLib.pipeline.decode import Decoder
 from MammoDensityLib.preprocessing import prepare
 from MammoDensityLib.preprocessing.spec import Preprocessing
 from Testing.training.support import train

@@ -9,10 +9,10 @@ from MammoDensityLib.models.network import Network
 from Testing.training.support import recipe_of
 from training.batches import LabelledImages
 from training.checkpoint import read_checkpoint
+from training.distributed import Team
 from training.learner import Learner, choose_precision
 from training.loop import fit
 from training.sampling import Pass, draw_epoch
-from training.team import Team
 
 pytestmark = pytest.mark.usefixtures("small")
 

@@ -6,12 +6,12 @@ from PIL import Image
 from pydicom.uid import DigitalMammographyXRayImageStorageForProcessing
 from safetensors.numpy import load_file
 
-from MammoDensityLib import cli
-from MammoDensityLib.analysis import Analyzer, analyze
+from MammoDensityLib import analyze, cli
 from MammoDensityLib.io.labels import exam_density, exam_vas
 from MammoDensityLib.io.manifest import read_manifest
 from MammoDensityLib.io.read import read_mammogram
 from MammoDensityLib.models.bundle import read_bundle
+from MammoDensityLib.pipeline.pipeline import Pipeline
 from Testing.io.dicom_factory import stored, write_dicom
 from Testing.training.support import read_rows, train, write_rows
 from training.checkpoint import read_checkpoint
@@ -49,10 +49,10 @@ def test_each_readout_is_calibrated_on_the_exams_as_an_analysis_scores_them(smal
     assert list(head.calibrations) == readouts
 
     for readout, calibration in head.calibrations.items():
-        analyzer = Analyzer(tmp_path / "model", readout=readout if name == "vas" else None, workers=0)
-        inventory = analyzer.scan_manifest(read_manifest(write_rows(tmp_path / "held-out.csv", held_out)))
+        pipeline = Pipeline(tmp_path / "model", readout=readout if name == "vas" else None, workers=0)
+        inventory = pipeline.scan_manifest(read_manifest(write_rows(tmp_path / "held-out.csv", held_out)))
         scores = []
-        for exam, result in zip(inventory.exams, analyzer.run(inventory).exams, strict=True):
+        for exam, result in zip(inventory.exams, pipeline.run(inventory).exams, strict=True):
             assert getattr(result, name).calibrated_on == "10 patients held out of its training data"
             if name == "vas":
                 scores.append(abs(result.vas.mean - exam_vas(exam.images)) / max(result.vas.sd, 1))
@@ -96,8 +96,8 @@ def test_the_network_learns_and_the_folder_describes_it_without_naming_a_patient
 
     noise = tmp_path / "noise.png"
     Image.fromarray(np.random.default_rng(0).random((32, 32)) > 0.5).convert("L").resize((128, 128)).save(noise)
-    analyzer = Analyzer(out, workers=0, force=True)
-    exams = analyzer.run(analyzer.scan([noise, test_rows[0]["path"]])).exams
+    pipeline = Pipeline(out, workers=0, force=True)
+    exams = pipeline.run(pipeline.scan([noise, test_rows[0]["path"]])).exams
     assert {exam.images[0].path: exam.unfamiliar for exam in exams} == {str(noise): True, test_rows[0]["path"]: False}
 
 

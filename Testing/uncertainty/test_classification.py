@@ -3,7 +3,7 @@ import pytest
 from scipy import stats
 
 from MammoDensityLib.uncertainty.classification import distribution_free, fit_gamma, gamma
-from MammoDensityLib.uncertainty.vas import BINS
+from MammoDensityLib.uncertainty.vas_estimates import BINS
 
 
 def sample(seed):

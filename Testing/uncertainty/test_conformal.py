@@ -4,7 +4,7 @@ from scipy import stats
 
 from MammoDensityLib.uncertainty.conformal import Calibration, patients_needed
 from MammoDensityLib.uncertainty.sets import label_scores, prediction_sets
-from MammoDensityLib.uncertainty.vas import BINS, VasEstimates, interval_scores, intervals
+from MammoDensityLib.uncertainty.vas_estimates import BINS, VasEstimates, interval_scores, intervals
 
 
 def normal_estimates(mean, sd):

@@ -3,7 +3,7 @@ import pytest
 from scipy import optimize, special, stats
 
 from MammoDensityLib.uncertainty.ordinal import HEIGHT_BOUNDS, LOWER_EDGES, distribution_free, logistic
-from MammoDensityLib.uncertainty.vas import BINS
+from MammoDensityLib.uncertainty.vas_estimates import BINS
 
 
 def ideal(centres, sds):

@@ -6,9 +6,9 @@ import pytest
 from scipy import stats
 
 from MammoDensityLib.errors import MammoDensityError
-from MammoDensityLib.models.bundle import Head
+from MammoDensityLib.uncertainty.head_kinds import Head
 from MammoDensityLib.uncertainty.readouts import read_out, readouts_of
-from MammoDensityLib.uncertainty.vas import BINS, intervals
+from MammoDensityLib.uncertainty.vas_estimates import BINS, intervals
 
 PAPERS_FOUR = [(kind, readout) for kind in ("classification", "ordinal") for readout in readouts_of(kind)]
 

@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 from scipy.special import softmax
 
-from MammoDensityLib.evaluation.agreement import linear_kappa, log_losses
-from MammoDensityLib.evaluation.bootstrap import bootstrap_mean
+from MammoDensityLib.statistics.agreement import linear_kappa, log_losses
+from MammoDensityLib.statistics.bootstrap import bootstrap_mean
 from MammoDensityLib.uncertainty.unfamiliar import unfamiliarity
 from training.check import survey_tables
 from training.frozen.fit import familiarity_of, fit_heads

@@ -12,17 +12,17 @@ import numpy as np
 from PIL import Image
 from scipy import ndimage
 
-from MammoDensityLib.analysis import Analyzer
-from MammoDensityLib.evaluation.agreement import auc
-from MammoDensityLib.evaluation.bootstrap import bootstrap_mean, bootstrap_share
 from MammoDensityLib.evaluation.headline import headline_figures, vas_figures
 from MammoDensityLib.io.mammogram import Exam, ImageInfo, Mammogram
 from MammoDensityLib.io.manifest import read_manifest
 from MammoDensityLib.io.read import mammogram_from_array, read_mammogram
 from MammoDensityLib.models.bundle import BUNDLE_FILE
-from MammoDensityLib.models.selection import RELEASED_DEFAULTS
-from MammoDensityLib.outputs import ExamOutputs
+from MammoDensityLib.models.folders import RELEASED_DEFAULTS
+from MammoDensityLib.models.outputs import ExamOutputs
+from MammoDensityLib.pipeline.pipeline import Pipeline
 from MammoDensityLib.preprocessing.resize import resize, shrink
+from MammoDensityLib.statistics.agreement import auc
+from MammoDensityLib.statistics.bootstrap import bootstrap_mean, bootstrap_share
 from training import train
 from training.frozen.copies import as_jpeg
 from training.frozen.features import outputs_of
@@ -45,7 +45,7 @@ _CHANGES: dict[str, Callable[[np.ndarray], np.ndarray]] = {
 def agreement(runs: dict[str, tuple[Path, Sequence[ExamOutputs]]]) -> str:
     columns = []
     for model, exams in runs.values():
-        figures = headline_figures(exams, Analyzer(model).scorer).birads
+        figures = headline_figures(exams, Pipeline(model).scorer).birads
         assert figures is not None
         flagged = [(bool(image.doubts), exam.patient_id) for exam in exams for image in exam.images]
         doubts = Counter(image.doubts[0] for exam in exams for image in exam.images if image.doubts)
@@ -68,10 +68,10 @@ def agreement(runs: dict[str, tuple[Path, Sequence[ExamOutputs]]]) -> str:
 
 
 def against_masks(manifest: Path) -> str:
-    analyzer = Analyzer(previews=True)
+    pipeline = Pipeline(previews=True)
     rows = []
-    for exam in analyzer.outputs(_exams(manifest)):
-        (image,), vas = exam.images, analyzer.scorer.score(exam).vas
+    for exam in pipeline.outputs(_exams(manifest)):
+        (image,), vas = exam.images, pipeline.scorer.score(exam).vas
         assert vas and image.preview and image.preview.evidence is not None
         mask = np.asarray(Image.open(manifest.parent / image.info.columns["mask"]))
         tissue = np.isin(mask, (_FAT, _DENSE))
@@ -94,14 +94,14 @@ def against_masks(manifest: Path) -> str:
 
 
 def steadiness(manifests: Sequence[Path]) -> str:
-    analyzer, random, moves = Analyzer(), np.random.default_rng(0), []
+    pipeline, random, moves = Pipeline(), np.random.default_rng(0), []
     for manifest in manifests:
         exams = _exams(manifest)
         for index in random.permutation(len(exams))[:_STEADINESS_IMAGES]:
             first = read_mammogram(exams[index].images[random.integers(len(exams[index].images))])
             copies = [Mammogram(change(first.pixels), ImageInfo("")) for change in _CHANGES.values()]
-            (outputs,) = analyzer.outputs([Exam("", None, (first, *copies))])
-            probabilities = analyzer.scorer.probabilities(outputs.images)
+            (outputs,) = pipeline.outputs([Exam("", None, (first, *copies))])
+            probabilities = pipeline.scorer.probabilities(outputs.images)
             moves.append(np.abs(probabilities[1:] - probabilities[0]).max(axis=1))
     each = dict(zip(_CHANGES, np.transpose(moves), strict=True))
     each |= {"All five, pooled": np.ravel(moves), "The worst of the five": np.max(moves, axis=1)}
@@ -111,7 +111,7 @@ def steadiness(manifests: Sequence[Path]) -> str:
 
 def strangers() -> str:
     pictures = [mammogram_from_array(picture, ImageInfo(name)) for name, picture in other_pictures()]
-    (outputs,) = Analyzer().outputs([Exam("", None, tuple(pictures))])
+    (outputs,) = Pipeline().outputs([Exam("", None, tuple(pictures))])
     missed = [image.info.path for image in outputs.images if not image.doubts]
     return f"Other pictures flagged or skipped: {len(pictures) - len(missed)} of {len(pictures)}. Missed: {missed}"
 
@@ -131,7 +131,7 @@ def report(data: Path, out: Path, cache: Path) -> Iterator[str]:
 
 
 def _exams(manifest: Path) -> Sequence[Exam]:
-    return Analyzer().scan_manifest(read_manifest(manifest)).exams
+    return Pipeline().scan_manifest(read_manifest(manifest)).exams
 
 
 def main() -> None:

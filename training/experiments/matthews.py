@@ -11,13 +11,13 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from MammoDensityLib.analysis import Analyzer
-from MammoDensityLib.atomic import atomic_path
-from MammoDensityLib.cli.progress import progress_bar
 from MammoDensityLib.errors import MammoDensityError
-from MammoDensityLib.evaluation.arrays import json_ready
 from MammoDensityLib.evaluation.headline import BiradsFigures, headline_figures
 from MammoDensityLib.io.manifest import read_manifest
+from MammoDensityLib.pipeline.pipeline import Pipeline
+from MammoDensityLib.progress import progress_bar
+from MammoDensityLib.statistics.arrays import json_ready
+from MammoDensityLib.storage.atomic import atomic_path
 from training import train
 from training.experiments.tables import table
 
@@ -34,10 +34,10 @@ _ROWS = {
 
 def measure(model: Path, manifest: Path) -> BiradsFigures:
     """By exam, through the pipeline of ``mammodensity analyze``."""
-    analyzer = Analyzer(model)
-    exams = analyzer.scan_manifest(read_manifest(manifest)).exams
+    pipeline = Pipeline(model)
+    exams = pipeline.scan_manifest(read_manifest(manifest)).exams
     with progress_bar("Testing") as progress:
-        figures = headline_figures(analyzer.outputs(exams, progress), analyzer.scorer).birads
+        figures = headline_figures(pipeline.outputs(exams, progress), pipeline.scorer).birads
     if figures is None:
         raise MammoDensityError(f"{manifest} has no usable exam with a density label.")
     return figures

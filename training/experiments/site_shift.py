@@ -17,16 +17,16 @@ from pathlib import Path
 import numpy as np
 from tqdm import tqdm
 
-from MammoDensityLib.atomic import atomic_path
 from MammoDensityLib.categories import CATEGORIES
 from MammoDensityLib.errors import MammoDensityError
-from MammoDensityLib.evaluation.arrays import json_ready
 from MammoDensityLib.io.exams import scan_manifest
 from MammoDensityLib.io.mammogram import Exam, info_of
 from MammoDensityLib.io.manifest import read_manifest
 from MammoDensityLib.models.bundle import BUNDLE_FILE
 from MammoDensityLib.models.model import Model
 from MammoDensityLib.phantom.cohort import write_cohort
+from MammoDensityLib.statistics.arrays import json_ready
+from MammoDensityLib.storage.atomic import atomic_path
 from training import train
 from training.frozen.features import outputs_of
 

@@ -10,8 +10,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from MammoDensityLib.atomic import atomic_path
 from MammoDensityLib.reports.evaluation_style import GUIDE, line_style
+from MammoDensityLib.storage.atomic import atomic_path
 
 from .site_shift_trials import LEVEL, Trial
 from .tables import table

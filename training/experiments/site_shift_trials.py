@@ -9,14 +9,14 @@ from sklearn.model_selection import GroupKFold, cross_val_predict
 
 from MammoDensityLib.adaptation.birads import candidates_of, exam_probabilities
 from MammoDensityLib.adaptation.fit import Adaptable, fit_profile
-from MammoDensityLib.adaptation.maps import LastLayer, as_matrix
-from MammoDensityLib.adaptation.profile import SiteProfile
 from MammoDensityLib.adaptation.sample import Sample, sample_of
-from MammoDensityLib.evaluation.agreement import linear_kappa, log_loss
 from MammoDensityLib.evaluation.cases import Case, birads_arrays, case_of, vas_arrays
-from MammoDensityLib.evaluation.vas import coverage, rmse
-from MammoDensityLib.outputs import ExamOutputs
-from MammoDensityLib.scoring import Scorer
+from MammoDensityLib.models.outputs import ExamOutputs
+from MammoDensityLib.pipeline.scoring import Scorer
+from MammoDensityLib.profile.corrections import LastLayer, as_matrix
+from MammoDensityLib.profile.site_profile import SiteProfile
+from MammoDensityLib.statistics.agreement import linear_kappa, log_loss
+from MammoDensityLib.statistics.vas_errors import coverage, rmse
 from training.frozen.heads import fit_categories
 from training.frozen.score import Linear
 

@@ -15,18 +15,18 @@ from pathlib import Path
 
 import numpy as np
 
-from MammoDensityLib.analysis import Analyzer
-from MammoDensityLib.atomic import atomic_path
 from MammoDensityLib.errors import MammoDensityError
-from MammoDensityLib.evaluation.arrays import json_ready
 from MammoDensityLib.evaluation.headline import headline_of
 from MammoDensityLib.evaluation.readings import Readings, readings_of, vas_images
-from MammoDensityLib.evaluation.vas import rmse
 from MammoDensityLib.evaluation.vas_assessment import assess_vas
 from MammoDensityLib.io.manifest import read_manifest
 from MammoDensityLib.models.bundle import Bundle, read_bundle, write_bundle
-from MammoDensityLib.outputs import ExamOutputs
+from MammoDensityLib.models.outputs import ExamOutputs
 from MammoDensityLib.phantom.cohort import write_cohort
+from MammoDensityLib.pipeline.pipeline import Pipeline
+from MammoDensityLib.statistics.arrays import json_ready
+from MammoDensityLib.statistics.vas_errors import rmse
+from MammoDensityLib.storage.atomic import atomic_path
 from MammoDensityLib.uncertainty.readouts import read_out, readouts_of
 from training import train
 
@@ -79,9 +79,9 @@ def measure(models: Sequence[Path], manifest: Path) -> Outcome:
     nominal: list[Readings] = []
     fell_back: dict[str, int] = {}
     for folder in models:
-        analyzer = Analyzer(folder, level=LEVEL)
-        exams = list(analyzer.outputs(analyzer.scan_manifest(read_manifest(manifest)).exams))
-        bundle = analyzer.scorer.bundles["vas"]
+        pipeline = Pipeline(folder, level=LEVEL)
+        exams = list(pipeline.outputs(pipeline.scan_manifest(read_manifest(manifest)).exams))
+        bundle = pipeline.scorer.bundles["vas"]
         head = bundle.heads["vas"]
         conformal += _readings(bundle, exams)
         nominal += _readings(replace(bundle, heads={"vas": replace(head, calibrations={})}), exams)

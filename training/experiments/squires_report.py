@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 from matplotlib.figure import Figure
 
-from MammoDensityLib.atomic import atomic_path
-from MammoDensityLib.evaluation.bootstrap import Estimate
 from MammoDensityLib.evaluation.headline import VasFigures
 from MammoDensityLib.evaluation.vas_assessment import ReadoutAssessment, VasAssessment
+from MammoDensityLib.statistics.bootstrap import Estimate
+from MammoDensityLib.storage.atomic import atomic_path
 
 from .tables import table
 

@@ -11,18 +11,18 @@ from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 from safetensors.torch import load_file
 
-from MammoDensityLib.atomic import atomic_path
-from MammoDensityLib.cli.progress import progress_bar
-from MammoDensityLib.cohort.decode import read_and_prepare
 from MammoDensityLib.errors import UnusableImageError
 from MammoDensityLib.io.mammogram import Exam, ImageInfo, info_of
 from MammoDensityLib.models.device import choose_device
 from MammoDensityLib.models.model import Model
+from MammoDensityLib.models.outputs import ExamOutputs, ImageOutputs
 from MammoDensityLib.models.pooled import PooledDinov2, pool
 from MammoDensityLib.models.published import fetch
-from MammoDensityLib.outputs import ExamOutputs, ImageOutputs
+from MammoDensityLib.pipeline.decode import read_and_prepare
 from MammoDensityLib.preprocessing import Preprocessing, prepare
+from MammoDensityLib.progress import progress_bar
 from MammoDensityLib.results import Skipped
+from MammoDensityLib.storage.atomic import atomic_path
 
 from ..cache import file_key
 from .copies import exported, restyled
@@ -101,7 +101,7 @@ def _read(path: Path, info: ImageInfo) -> Encoded | None:
 
 
 def outputs_of(folder: Path, exams: Sequence[Exam], cache: Path) -> list[ExamOutputs]:
-    """What ``Analyzer.outputs`` gives for a model of this recipe, from cached features."""
+    """What ``Pipeline.outputs`` gives for a model of this recipe, from cached features."""
     model = Model(folder, "cpu")
 
     def outputs(image: Encoded) -> ImageOutputs:

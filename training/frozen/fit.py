@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from MammoDensityLib.errors import MammoDensityError
-from MammoDensityLib.outputs import ExamOutputs, ImageOutputs
+from MammoDensityLib.models.outputs import ExamOutputs, ImageOutputs
 from MammoDensityLib.uncertainty.unfamiliar import fit_familiarity
 
 from .heads import balanced, category_limits, fit_categories, fit_vas, vas_logit

@@ -4,7 +4,7 @@ import numpy as np
 from scipy import optimize, special
 
 from MammoDensityLib.categories import CATEGORIES
-from MammoDensityLib.uncertainty.vas import BINS
+from MammoDensityLib.uncertainty.vas_estimates import BINS
 
 from .score import Linear
 

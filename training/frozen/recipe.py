@@ -7,8 +7,8 @@ from typing import Any
 from MammoDensityLib.categories import CATEGORIES
 from MammoDensityLib.preprocessing.spec import Preprocessing
 
-from ..keys import NOT_NEGATIVE, POSITIVE, TEXT, Rule, checked, list_of, number, one_of, whole
 from ..recipe import SMALLEST_SIDE
+from ..recipe_rules import NOT_NEGATIVE, POSITIVE, TEXT, Rule, checked, list_of, number, one_of, whole
 
 _LARGEST_SIDE = 1036  # Attention takes memory by the square of the patches.
 

@@ -6,8 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from MammoDensityLib.errors import MammoDensityError
-from MammoDensityLib.models.bundle import Bundle, Head
+from MammoDensityLib.models.bundle import Bundle
 from MammoDensityLib.models.model import save_model
+from MammoDensityLib.uncertainty.head_kinds import Head
 
 from ..calibration import calibrated
 from ..check import Survey, survey_tables

@@ -14,7 +14,7 @@ from MammoDensityLib.io.files import format_of
 from MammoDensityLib.io.mammogram import ImageInfo
 from MammoDensityLib.io.read import read_display, read_info, read_mammogram
 from MammoDensityLib.preprocessing.preview import picture_of
-from MammoDensityLib.worker_protocol import Volume
+from MammoDensityLib.worker.protocol import Volume
 
 from .images import RECORD, ROLE, Image, read_record, set_window, write_record
 from .loading import belongs_in_scene, is_mammogram_file, load_paths

@@ -15,7 +15,7 @@ from MammoDensityLib.io.arrays import grey_plane
 from MammoDensityLib.io.polarity import lies_on_its_side
 from MammoDensityLib.io.sizes import sample
 from MammoDensityLib.preprocessing.preview import picture_of
-from MammoDensityLib.worker_protocol import Volume
+from MammoDensityLib.worker.protocol import Volume
 
 from .stored import Node, from_text, to_text
 

@@ -14,7 +14,7 @@ from MammoDensityLib.io.files import walk
 from MammoDensityLib.io.mammogram import ImageInfo
 from MammoDensityLib.io.read import is_dicom_mammogram, read_display, read_info, read_mammogram, read_stored
 from MammoDensityLib.results import Skipped
-from MammoDensityLib.worker_protocol import Volume
+from MammoDensityLib.worker.protocol import Volume
 
 from ..wording import image_name
 from .images import Image, set_window, write_record

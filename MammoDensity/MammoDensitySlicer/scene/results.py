@@ -11,7 +11,7 @@ import vtk
 
 from MammoDensityLib.categories import CATEGORIES, RESEARCH_ONLY, VAS_SOURCE_WORDING, calibration_wording
 from MammoDensityLib.results import BreastResult, ExamResult, ImageResult, Preview, Result
-from MammoDensityLib.worker_protocol import Settings, unpack_previews
+from MammoDensityLib.worker.protocol import Settings, unpack_previews
 
 from ..wording import breakdown
 from .images import Image

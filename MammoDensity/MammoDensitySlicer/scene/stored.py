@@ -4,7 +4,7 @@ import json
 from typing import Any, TypeVar
 
 from MammoDensityLib.errors import MammoDensityError
-from MammoDensityLib.formats import parse_document, to_plain
+from MammoDensityLib.storage.documents import parse_document, to_plain
 
 T = TypeVar("T")
 Node = Any

@@ -7,7 +7,7 @@ from uuid import uuid4
 
 from MammoDensityLib.errors import MammoDensityError
 from MammoDensityLib.results import Skipped
-from MammoDensityLib.worker_protocol import Volume
+from MammoDensityLib.worker.protocol import Volume
 
 from ..wording import count
 from .adoption import adopt, candidate_nodes, unstack

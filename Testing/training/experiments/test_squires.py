@@ -4,9 +4,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from MammoDensityLib.evaluation.bootstrap import Estimate
-from MammoDensityLib.evaluation.vas import Pair
 from MammoDensityLib.models.bundle import read_bundle
+from MammoDensityLib.statistics.bootstrap import Estimate
+from MammoDensityLib.statistics.vas_errors import Pair
 from training.experiments.squires import HEADS, main
 from training.experiments.squires_report import findings
 

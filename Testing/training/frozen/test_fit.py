@@ -6,7 +6,7 @@ from scipy import special, stats
 from sklearn.linear_model import Ridge
 
 from MammoDensityLib import MammoDensityError
-from MammoDensityLib.uncertainty.vas import BINS
+from MammoDensityLib.uncertainty.vas_estimates import BINS
 from training.frozen.fit import fit_heads, setting_thresholds
 from training.frozen.heads import balanced, category_limits, fit_categories, fit_vas, vas_logit
 from training.frozen.recipe import frozen_recipe

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-from MammoDensityLib.analysis import Analyzer
 from MammoDensityLib.io.manifest import read_manifest
 from MammoDensityLib.models.bundle import read_bundle
 from MammoDensityLib.phantom.cohort import write_cohort
+from MammoDensityLib.pipeline.pipeline import Pipeline
 from Testing.training.support import read_rows, write_rows
 from training.frozen import features
 from training.train import main
@@ -39,11 +39,11 @@ def test_the_folder_gives_in_an_analysis_what_the_fit_saw(folder, women, tmp_pat
     assert (bundle.heads["vas"].source, bundle.heads["vas"].calibrations) == ("categories", {})
     assert "simulated-" not in (out / "bundle.json").read_text()
 
-    analyzer = Analyzer(out, workers=0)
-    exams = analyzer.scan_manifest(read_manifest(table)).exams[:2]
+    pipeline = Pipeline(out, workers=0)
+    exams = pipeline.scan_manifest(read_manifest(table)).exams[:2]
     live, cached = (
         [image.logits["birads"] for exam in outputs for image in exam.images]
-        for outputs in (analyzer.outputs(exams), features.outputs_of(out, exams, folder / "cache"))
+        for outputs in (pipeline.outputs(exams), features.outputs_of(out, exams, folder / "cache"))
     )
     assert np.array(live) == pytest.approx(np.array(cached), abs=1e-3)
 

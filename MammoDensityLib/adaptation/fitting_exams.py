@@ -1,0 +1,67 @@
+"""The exams that a profile is fitted on, once the networks have said which images they know."""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+from ..io.mammogram import Exam
+from ..models.folders import HEAD_WORDING
+from ..models.outputs import ExamOutputs
+from ..profile.site_appearance import Look, fit_look
+from ..results import Skipped
+from .labelled import fittable_heads
+from .sample import exam_label
+
+
+@dataclass(frozen=True)
+class Site:
+    """``labelled`` holds the exams with each kind of label, and ``heads`` are those that can be fitted.
+
+    ``recognised`` counts the images that are familiar only through ``look``.
+    """
+
+    heads: Sequence[str]
+    labelled: Mapping[str, Sequence[ExamOutputs]]
+    look: Look | None
+    recognised: int
+    skipped: tuple[Skipped, ...]
+
+    @property
+    def exams(self) -> list[ExamOutputs]:
+        return list(dict.fromkeys(exam for head in self.heads for exam in self.labelled[head]))
+
+
+def gather(outputs: Iterable[ExamOutputs], heads: Collection[str], skipped: Sequence[Skipped]) -> Site:
+    """The labels are checked again, since the images that held them may have failed to decode.
+
+    An exam of unfamiliar images alone is left out, as an analysis gives it no calibrated result. When most exams
+    are like that, they are all that there is to fit.
+    """
+    outputs = list(outputs)
+    skipped = [*skipped, *(item for exam in outputs for item in exam.skipped)]
+    exams = [exam for exam in outputs if exam.images]
+    doubted = _doubted_images(exams)
+    first = _fittable(exams, heads, skipped)[0]
+    if look := fit_look(_with_label(exams, first), first):
+        exams = [look.recognise(exam) for exam in exams]
+    recognised = doubted - _doubted_images(exams)
+
+    blind = {exam for exam in exams if all(image.doubts for image in exam.images)}
+    if 2 * len(blind) < len(exams):
+        images = (image for exam in exams if exam in blind for image in exam.images)
+        skipped += [Skipped(image.info.path, f"unfamiliar: {', and '.join(image.doubts)}") for image in images]
+        exams = [exam for exam in exams if exam not in blind]
+    labelled = {head: _with_label(exams, head) for head in HEAD_WORDING}
+    return Site(_fittable(exams, heads, skipped), labelled, look if recognised else None, recognised, tuple(skipped))
+
+
+def _fittable(exams: Sequence[ExamOutputs], heads: Collection[str], skipped: Sequence[Skipped]) -> list[str]:
+    plain = [Exam(exam.id, exam.patient_id, tuple(image.info for image in exam.images)) for exam in exams]
+    return fittable_heads(plain, heads, skipped)
+
+
+def _with_label(exams: Sequence[ExamOutputs], head: str) -> list[ExamOutputs]:
+    return [exam for exam in exams if exam_label(exam, head) is not None]
+
+
+def _doubted_images(exams: Sequence[ExamOutputs]) -> int:
+    return sum(bool(image.doubts) for exam in exams for image in exam.images)

@@ -1,0 +1,234 @@
+"""The workflows: analyze, adapt and evaluate. The command line and Slicer's worker only translate to these."""
+
+import os
+from collections.abc import Iterable, Sequence
+from copy import copy
+from dataclasses import replace
+from inspect import signature
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from .adaptation.methods import DEFAULT_RIDGE, check_method
+from .cohort.destinations import Destinations
+from .cohort.to_files import RunToFiles
+from .errors import MammoDensityError
+from .io.exams import Inventory
+from .io.mammogram import Mammogram
+from .pipeline.pipeline import PathLike, Pipeline
+from .progress import SILENT, TERMINAL, Listener
+from .results import Result
+from .storage.writable import check_writable
+
+if TYPE_CHECKING:
+    from .adaptation.fit import SiteFit
+    from .evaluation.metrics import Evaluation
+    from .io.manifest import Manifest
+
+Models = PathLike | Sequence[PathLike] | None
+Images = Any
+"""A file, a folder, a Mammogram, a pydicom Dataset, an array or a tensor, or an iterable of them."""
+Table = Any
+"""The path of a CSV or Excel file, or a pandas DataFrame."""
+
+
+class Analyzer:
+    """A model, a site profile and options, checked once and ready for any number of calls.
+
+    The arguments mean what the command line's options do. Nothing is printed unless ``progress`` is true.
+
+    >>> analyzer = Analyzer(profile="site.json")
+    >>> analyzer.analyze("exam/").exams[0].birads.prediction_set
+    ('b', 'c')
+    """
+
+    def __init__(
+        self,
+        model: Models = None,
+        profile: PathLike | None = None,
+        device: str = "auto",
+        *,
+        level: float = 0.9,
+        readout: str | None = None,
+        force: bool = False,
+        workers: int | None = None,
+        scheduler: str | None = None,
+        progress: bool | Listener = False,
+    ) -> None:
+        self._listener = progress if isinstance(progress, Listener) else TERMINAL if progress else SILENT
+        self._options: dict[str, Any] = {"level": level, "force": force, "workers": workers, "scheduler": scheduler}
+        self._pipeline = Pipeline(model, profile, device, readout=readout, **self._options)
+        self._device = device
+
+    def analyze(
+        self,
+        paths: Images = None,
+        *,
+        manifest: Table = None,
+        previews: bool = False,
+        **outputs: PathLike | None,
+    ) -> Result:
+        """Measure the exams in ``paths`` or ``manifest``. A file that cannot be used goes into ``Result.skipped``.
+
+        ``outputs`` are the command line's: json, csv, csv_images, html, sr and evidence.
+        """
+        if (paths is None) == (manifest is None):
+            raise MammoDensityError("Give either files and folders, or a manifest.")
+        sources = [] if paths is None else [paths] if isinstance(paths, str | os.PathLike | Mammogram) else [*paths]
+        to = Destinations(**{name: Path(path).expanduser() for name, path in outputs.items() if path})
+        to.check([*_files([*sources, manifest]), *self._pipeline.files])
+        pipeline = copy(self._pipeline)
+        pipeline.previews = previews or bool(to.html)
+        pipeline.check_resources()
+        if manifest is None:
+            with self._listener.stage("Reading headers", "files") as progress:
+                inventory = pipeline.scan(sources, progress)
+        else:
+            table = _read_manifest(manifest)
+            for note in table.notes:
+                self._listener.notify(f"Note: {note}")
+            inventory = self._scan(table)
+        return RunToFiles(pipeline, to, self._listener).run(inventory)
+
+    def adapt(
+        self,
+        table: Table,
+        out: PathLike = "site.json",
+        *,
+        method: str = "auto",
+        name: str = "",
+        ridge: float = DEFAULT_RIDGE,
+        warm_start: bool = False,
+    ) -> "SiteFit":
+        """Fit a site profile to the labelled exams of ``table``, and write it to ``out``."""
+        from .adaptation.fit import fit_profile
+        from .adaptation.labelled import labelled_exams
+        from .profile.site_profile import write_profile
+
+        pipeline, out = self._pipeline, Path(out).expanduser()
+        check_method(method, ridge)
+        if warm_start and method != "finetune":
+            raise MammoDensityError("--warm-start goes with --method finetune.")
+        check_writable(out)
+        manifest = _read_manifest(table)
+        _keep_inputs(out, [*_files([table]), *pipeline.files, *(Path(info.path) for info in manifest.images)])
+        inventory = self._scan(manifest)
+        exams = labelled_exams(inventory, pipeline.scorer.bundles)
+        with self._listener.stage("Analysing", "images") as progress:
+            outputs = list(pipeline.outputs(exams, progress))
+        with self._listener.stage("Fitting and cross-validating", "steps"):
+            fit = fit_profile(
+                outputs,
+                pipeline.models,
+                name=name.strip() or out.stem,
+                method=method,
+                level=pipeline.scorer.level,
+                readout=pipeline.scorer.readout,
+                ridge=ridge,
+                warm_start=warm_start,
+                skipped=inventory.skipped,
+            )
+        write_profile(out, fit.profile)
+        return replace(fit, warnings=(*manifest.notes, *fit.warnings))
+
+    def evaluate(
+        self, table: Table, out: PathLike | None = None, *, by: Sequence[str] = (), compare: Sequence[PathLike] = ()
+    ) -> "Evaluation":
+        """Measure the model against the labels of ``table``. The folder ``out`` gets metrics.json and report.html."""
+        from .evaluation.breakdown import check_group_count, find_columns
+        from .evaluation.collect import Collector
+        from .evaluation.labelled_exams import has_label, select
+        from .evaluation.metrics import evaluate, write_metrics
+
+        pipeline = self._pipeline
+        files = [Path(out, name).expanduser() for name in ("metrics.json", "report.html")] if out else []
+        for path in files:
+            _keep_inputs(path, [*_files([table]), *pipeline.files])
+            check_writable(path)
+        manifest = _read_manifest(table)
+        columns = find_columns([by] if isinstance(by, str) else by, manifest.columns)
+        others = [self._to_compare(folder) for folder in dict.fromkeys(compare)]
+        selection = select(self._scan(manifest), pipeline.scorer.bundles, manifest.notes)
+        for column in columns:
+            check_group_count(column, selection.exams)
+        with_vas = [exam for exam in selection.exams if has_label(exam, "vas")]
+        if others and not (with_vas and "vas" in pipeline.scorer.bundles):
+            raise MammoDensityError("--compare compares VAS models: it needs VAS labels, and a model with a VAS head.")
+        collector = Collector(pipeline.scorer, columns)
+        with self._listener.stage("Analysing", "images") as progress:
+            for exam in pipeline.outputs(selection.exams, progress):
+                collector.add(exam)
+        for other in others:
+            with self._listener.stage("Comparing", "images") as progress:
+                collector.compare_with(other.scorer.bundles["vas"], other.outputs(with_vas, progress))
+        evaluation = evaluate(collector, selection, pipeline.summary)
+        if files:
+            from .reports.evaluation_report import write_report
+
+            write_metrics(evaluation, files[0])
+            write_report(evaluation, files[1])
+        return evaluation
+
+    def _scan(self, manifest: "Manifest") -> Inventory:
+        self._pipeline.check_resources()
+        with self._listener.stage("Reading headers", "files") as progress:
+            return self._pipeline.scan_manifest(manifest, progress)
+
+    def _to_compare(self, folder: PathLike) -> Pipeline:
+        other = Pipeline(folder, None, self._device, **self._options)
+        if "vas" not in other.scorer.bundles:
+            raise MammoDensityError(f"--compare takes a VAS model; {folder} has no VAS head.")
+        return other
+
+
+def analyze(
+    paths: Images = None,
+    model: Models = None,
+    profile: PathLike | None = None,
+    device: str = "auto",
+    *,
+    level: float = 0.9,
+    readout: str | None = None,
+    force: bool = False,
+    workers: int | None = None,
+    **options: Any,
+) -> Result:
+    """Measure the density of exams. ``options`` are those of :class:`Analyzer` and :meth:`Analyzer.analyze`.
+
+    The model stays loaded between calls, and a script needs no ``__main__`` guard.
+
+    >>> analyze("exam/").exams[0].birads.prediction_set
+    ('b', 'c')
+    """
+    options |= {"level": level, "readout": readout, "force": force, "workers": workers}
+    return _analyzer(options, model, profile, device).analyze(paths, **options)
+
+
+def adapt(table: Table, out: PathLike = "site.json", **options: Any) -> "SiteFit":
+    """Calibrate to a site. ``options`` are those of :class:`Analyzer` and :meth:`Analyzer.adapt`."""
+    return _analyzer(options).adapt(table, out, **options)
+
+
+def evaluate(table: Table, out: PathLike | None = None, **options: Any) -> "Evaluation":
+    """Measure a model against labels. ``options`` are those of :class:`Analyzer` and :meth:`Analyzer.evaluate`."""
+    return _analyzer(options).evaluate(table, out, **options)
+
+
+def _analyzer(options: dict[str, Any], *first: Any) -> Analyzer:
+    """Takes the analyzer's own out of ``options``."""
+    own = signature(Analyzer).parameters.keys() & options
+    return Analyzer(*first, **{name: options.pop(name) for name in own})
+
+
+def _read_manifest(table: Table) -> "Manifest":
+    from .io.manifest import read_manifest
+
+    return read_manifest(table)
+
+
+def _files(inputs: Iterable[object]) -> list[Path]:
+    return [Path(each) for each in inputs if isinstance(each, str | os.PathLike)]
+
+
+def _keep_inputs(out: Path, inputs: Iterable[Path]) -> None:
+    if out.exists() and any(path.exists() and path.samefile(out) for path in inputs):
+        raise MammoDensityError(f"--out would overwrite the input {out}. Name a new file.")

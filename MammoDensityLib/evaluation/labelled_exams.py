@@ -1,0 +1,53 @@
+"""Which exams of a table can be evaluated. The checks need only the labels, so they run before the network does."""
+
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass
+
+from ..errors import MammoDensityError
+from ..io.exams import Inventory
+from ..io.labels import exam_density, exam_vas, label_problems, listed
+from ..io.mammogram import Exam, ImageInfo, info_of
+from ..models.folders import HEAD_WORDING
+from ..results import Skipped
+
+_LABELS: dict[str, Callable[[Iterable[ImageInfo]], float | None]] = {"birads": exam_density, "vas": exam_vas}
+_COLUMNS = {"birads": "a column density (a-d or 1-4)", "vas": "a column vas, or vas_1 and vas_2 (0-100)"}
+
+
+@dataclass(frozen=True)
+class Selection:
+    """``exams`` have a label for a head of the model. The other fields account for the rest of the table."""
+
+    exams: tuple[Exam, ...]
+    unlabelled_images: int
+    skipped: tuple[Skipped, ...]
+    warnings: tuple[str, ...]
+
+
+def has_label(exam: Exam, head: str) -> bool:
+    return _LABELS[head](map(info_of, exam.images)) is not None
+
+
+def select(inventory: Inventory, heads: Collection[str], notes: Sequence[str] = ()) -> Selection:
+    """``notes`` are the manifest's remarks, which become warnings."""
+    if problems := label_problems(inventory.exams):
+        raise MammoDensityError(f"These labels cannot be evaluated on:\n{listed(problems)}")
+    if not inventory.exams:
+        raise nothing_to_evaluate(inventory.skipped)
+    unused = [
+        f"The table's {name} labels were not used, because the model has no {name} head."
+        for head, name in HEAD_WORDING.items()
+        if head not in heads and any(has_label(exam, head) for exam in inventory.exams)
+    ]
+    exams = tuple(exam for exam in inventory.exams if any(has_label(exam, head) for head in heads))
+    if not exams:
+        wanted = " or ".join(f"{HEAD_WORDING[head]} labels in {_COLUMNS[head]}" for head in heads)
+        found = f"found none beside the images that can be used ({len(inventory.skipped):,} were skipped)."
+        raise MammoDensityError(" ".join([f"This model is evaluated against {wanted}; {found}", *unused, *notes]))
+    unlabelled = sum(len(exam.images) for exam in inventory.exams) - sum(len(exam.images) for exam in exams)
+    return Selection(exams, unlabelled, inventory.skipped, (*unused, *notes))
+
+
+def nothing_to_evaluate(skipped: Sequence[Skipped]) -> MammoDensityError:
+    reasons = listed([f"{item.path}: {item.reason}" for item in skipped])
+    return MammoDensityError(f"No labelled image could be analysed. These were skipped:\n{reasons}")

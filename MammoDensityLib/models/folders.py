@@ -1,0 +1,62 @@
+"""Which model serves which head. Imports without torch."""
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ..errors import MammoDensityError
+from .bundle import BUNDLE_FILE, model_hash, read_bundle
+
+if TYPE_CHECKING:
+    from .model import Model
+
+Folders = str | os.PathLike[str] | Sequence[str | os.PathLike[str]] | None
+
+RELEASED_DEFAULTS = (Path(__file__).parents[1] / "pretrained" / "default-1",)
+"""Newest first. None is ever removed, so that a new default strands no profile."""
+
+HEAD_WORDING = {"birads": "BI-RADS", "vas": "VAS"}
+
+
+def model_folders(model: Folders, fitted: Mapping[str, str] | None = None) -> dict[str, Path]:
+    """Of two folders, each serves the head that it alone has.
+
+    ``fitted`` has the hashes that a site profile needs. With no folder, they choose among the released defaults.
+    """
+    given = [model] if isinstance(model, str | os.PathLike) else model or ()
+    folders = [*dict.fromkeys(_named(Path(folder).expanduser()) for folder in given)] or [_default_for(fitted or {})]
+    bundles = {folder: read_bundle(folder) for folder in folders}
+    most_specific_last = sorted(folders, key=lambda folder: -len(bundles[folder].heads))
+    chosen = {head: folder for folder in most_specific_last for head in bundles[folder].heads}
+    if len(set(chosen.values())) < len(folders):
+        offers = "; ".join(f"{f} has {' and '.join(HEAD_WORDING[h] for h in bundles[f].heads)}" for f in folders)
+        raise MammoDensityError(f"Give one model, or one for BI-RADS and one for VAS: {offers}.")
+    for head, wanted in (fitted or {}).items():
+        found = model_hash(chosen[head], bundles[chosen[head]]) if head in chosen else None
+        if found != wanted:
+            raise MammoDensityError(
+                f"The site profile was fitted to another model: it needs the {HEAD_WORDING[head]} model {wanted[:12]}, "
+                f"and found {found[:12] if found else 'none'}. Choose that model, or calibrate to your site again."
+            )
+    return dict(sorted(chosen.items()))
+
+
+def load_models(model: Folders, device: str) -> dict[str, "Model"]:
+    folders = model_folders(model)
+    from .model import Model
+
+    loaded = {folder: Model(folder, device) for folder in set(folders.values())}
+    return {head: loaded[folder] for head, folder in folders.items()}
+
+
+def _named(folder: Path) -> Path:
+    """A released model by its name, unless the user has a model folder of that name."""
+    released = {each.name: each for each in RELEASED_DEFAULTS}
+    return folder if (folder / BUNDLE_FILE).is_file() else released.get(str(folder), folder)
+
+
+def _default_for(fitted: Mapping[str, str]) -> Path:
+    wanted = fitted.values()
+    fitting = (folder for folder in RELEASED_DEFAULTS if wanted and model_hash(folder, read_bundle(folder)) in wanted)
+    return next(fitting, RELEASED_DEFAULTS[0])

@@ -1,0 +1,53 @@
+"""What the networks give for an exam, before any calibration. Adaptation and evaluation start from here."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..io.mammogram import ImageInfo
+from ..results import Preview, Skipped
+
+
+@dataclass(frozen=True, eq=False)
+class ImageOutputs:
+    """``features`` and ``logits`` are keyed by head. ``doubts`` say why the image is unfamiliar, if it is."""
+
+    info: ImageInfo
+    pixel_hash: str
+    features: Mapping[str, np.ndarray]
+    logits: Mapping[str, np.ndarray]
+    doubts: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+    window: str = ""
+    preview: Preview | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class ExamOutputs:
+    """``images`` is empty when all of them ended in ``skipped``."""
+
+    id: str
+    patient_id: str | None
+    images: tuple[ImageOutputs, ...]
+    skipped: tuple[Skipped, ...] = ()
+
+
+def image_weights(images: Sequence[ImageOutputs]) -> np.ndarray:
+    """Each image's share of its exam: equal within a view, then equal across views.
+
+    Images of unknown side or view are never merged. Unfamiliar images count only when there are no others.
+    """
+    familiar = [index for index, image in enumerate(images) if not image.doubts]
+    views = {index: _view(images[index].info) or index for index in familiar or range(len(images))}
+    repeats = Counter(views.values())
+    weights = np.zeros(len(images))
+    for index, view in views.items():
+        weights[index] = 1 / (len(repeats) * repeats[view])
+    return weights
+
+
+def _view(info: ImageInfo) -> tuple[str, str] | None:
+    return (info.laterality, info.view) if info.laterality and info.view else None

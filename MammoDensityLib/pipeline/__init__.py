@@ -1,0 +1,1 @@
+"""The way of an image: decode, infer, score, review. It runs on this machine or on Dask."""

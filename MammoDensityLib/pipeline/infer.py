@@ -1,0 +1,57 @@
+"""The second half of the pipeline, from the networks' inputs to their outputs."""
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
+
+from ..models.outputs import ImageOutputs
+from ..results import Skipped
+from .decode import Decoded
+
+if TYPE_CHECKING:
+    from ..models.model import Model, Prediction
+
+    Models = Mapping[str, Model]
+
+GPU_BATCH = 8
+
+
+def on_gpu(models: "Models") -> bool:
+    return any(model.device.type != "cpu" for model in models.values())
+
+
+def infer(models: "Models", batch: Sequence[Decoded | Skipped]) -> list[ImageOutputs | Skipped]:
+    """Run each model once, however many heads it serves. What was skipped keeps its place."""
+    images = [item for item in batch if isinstance(item, Decoded)]
+    evidence = any(image.picture is not None for image in images)
+    runs = {
+        model: model.run([image.inputs[model.bundle.preprocessing] for image in images], evidence=evidence)
+        for model in dict.fromkeys(models.values())
+        if images
+    }
+    outputs = (
+        _outputs(image, models, {head: runs[model][index] for head, model in models.items()})
+        for index, image in enumerate(images)
+    )
+    return [item if isinstance(item, Skipped) else next(outputs) for item in batch]
+
+
+def _outputs(image: Decoded, models: "Models", predictions: Mapping[str, "Prediction"]) -> ImageOutputs:
+    inputs = {head: image.inputs[model.bundle.preprocessing] for head, model in models.items()}
+    doubts = [doubt for head in models for doubt in (*inputs[head].doubts, *predictions[head].doubts)]
+    preview = None
+    if image.picture is not None:
+        from ..preprocessing.preview import make_preview
+
+        shown = min(models, key=lambda head: predictions[head].evidence is None)
+        preview = make_preview(image.picture, inputs[shown], predictions[shown].evidence)
+    return ImageOutputs(
+        info=image.info,
+        pixel_hash=image.pixel_hash,
+        features={head: prediction.features for head, prediction in predictions.items()},
+        logits={head: prediction.logits[head] for head, prediction in predictions.items()},
+        doubts=tuple(dict.fromkeys(doubts)),
+        warnings=image.warnings,
+        notes=tuple(dict.fromkeys(note for head in models for note in inputs[head].notes)),
+        window=image.window,
+        preview=preview,
+    )

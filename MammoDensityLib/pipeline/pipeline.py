@@ -1,0 +1,139 @@
+"""The one pipeline: files -> images -> network input -> raw outputs -> results."""
+
+import os
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from contextlib import closing
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ..errors import MammoDensityError
+from ..io.exams import Inventory, scan, scan_manifest
+from ..io.mammogram import Exam, Mammogram
+from ..io.read import read_info
+from ..models.bundle import read_bundle
+from ..models.folders import model_folders
+from ..models.outputs import ExamOutputs, ImageOutputs
+from ..profile.site_profile import read_profile
+from ..progress import Progress, counter
+from ..results import ExamResult, Preview, Result, Skipped
+from ..storage.digests import code_digest, digest
+from .decode import Decoder
+from .local import MOST_WORKERS, run_locally
+from .model_cache import ModelChoice, portable, warm_models
+from .model_summary import summarise
+from .safe_headers import read_info_safely
+from .scoring import Scorer
+
+if TYPE_CHECKING:
+    from ..io.manifest import Manifest
+    from .infer import Models
+
+PathLike = str | os.PathLike[str]
+
+_MOST_WITH_PREVIEWS = 12
+
+
+class Pipeline:
+    """A model, a profile and options, ready for any number of runs.
+
+    ``progress(done, total)`` counts images, and cancels the run by raising. ``previews`` are kept for runs of up
+    to 12 exams. With ``scheduler``, the address of a Dask scheduler, the images are decoded and run there.
+    """
+
+    def __init__(
+        self,
+        model: PathLike | Sequence[PathLike] | None = None,
+        profile: PathLike | None = None,
+        device: str = "auto",
+        *,
+        level: float = 0.9,
+        readout: str | None = None,
+        force: bool = False,
+        workers: int | None = None,
+        previews: bool = False,
+        scheduler: str | None = None,
+    ) -> None:
+        if workers is not None and not 0 <= workers <= MOST_WORKERS:
+            raise MammoDensityError(f"The number of workers must be from 0 to {MOST_WORKERS}; found {workers}.")
+        self.profile = None if profile is None else read_profile(Path(profile).expanduser())
+        folders = model_folders(model, self.profile.model_hashes if self.profile else None)
+        bundles = {head: read_bundle(folder) for head, folder in folders.items()}
+        self.scorer = Scorer(bundles, self.profile, level, readout)
+        self.summary = summarise(folders, self.profile)
+        own = [file for folder in folders.values() for file in folder.iterdir()]
+        self.files = [*own, *([Path(profile).expanduser()] if profile else [])]
+        self.force, self.workers, self.previews, self.scheduler = force, workers, previews, scheduler
+        hashes = frozenset(self.summary.hashes.values())
+        self._choice = ModelChoice(portable(folders.values()), hashes, digest(bundles), device)
+        self._specs = tuple(dict.fromkeys(bundle.preprocessing for bundle in bundles.values()))
+        self._read_header = read_info if workers == 0 else read_info_safely
+        self._raw = all("raw" in bundle.training_data.kinds for bundle in bundles.values())
+
+    @cached_property
+    def models(self) -> "Models":
+        """The model of each head. Loading imports torch, which takes seconds, so it waits until it is needed."""
+        return warm_models(self._choice)
+
+    def check_resources(self) -> None:
+        """Refuse a device or a cluster that is not there now, and not after a long scan."""
+        if self.scheduler:
+            from .dask_cluster import connect
+
+            connect(self.scheduler).close()
+        elif self._choice.device not in ("auto", "cpu"):
+            warm_models(self._choice)
+
+    def scan(self, sources: Iterable[PathLike | Mammogram], progress: Progress | None = None) -> Inventory:
+        return scan(sources, force=self.force, raw=self._raw, progress=progress, read=self._read_header)
+
+    def scan_manifest(self, manifest: "Manifest", progress: Progress | None = None) -> Inventory:
+        return scan_manifest(manifest, force=self.force, raw=self._raw, progress=progress, read=self._read_header)
+
+    def outputs(self, exams: Sequence[Exam], progress: Progress | None = None) -> Iterator[ExamOutputs]:
+        """The networks' outputs for each exam, in order."""
+        return self.stream(exams, self.previews, counter(progress, sum(len(exam.images) for exam in exams)))
+
+    def run(self, inventory: Inventory, progress: Progress | None = None) -> Result:
+        """The result, in memory. ``cohort.resumable`` has the run for long ones."""
+        outputs = list(self.outputs(inventory.exams, progress))
+        exams = tuple(self.scorer.score(exam) for exam in outputs if exam.images)
+        return Result(self.summary, exams, (*inventory.skipped, *(item for exam in outputs for item in exam.skipped)))
+
+    def keeps_previews(self, exams: Sequence[Exam]) -> bool:
+        return self.previews and len(exams) <= _MOST_WITH_PREVIEWS
+
+    def previews_of(self, exam: Exam) -> dict[str, Preview]:
+        """By path, for an exam whose run did not keep them."""
+        [outputs] = self.stream([exam], True, lambda: None)
+        return {image.info.path: image.preview for image in outputs.images if image.preview}
+
+    def stream(
+        self, exams: Sequence[Exam], previews: bool, tick: Callable[[], None]
+    ) -> Generator[ExamOutputs, None, None]:
+        with closing(self._images(exams, Decoder(self._specs, previews, Path.cwd()))) as stream:
+            for exam in exams:
+                outcomes = []
+                for _ in exam.images:
+                    outcomes.append(next(stream))
+                    tick()
+                images = tuple(each for each in outcomes if isinstance(each, ImageOutputs))
+                skipped = tuple(each for each in outcomes if isinstance(each, Skipped))
+                yield ExamOutputs(exam.id, exam.patient_id, images, skipped)
+
+    def _images(self, exams: Sequence[Exam], decoder: Decoder) -> Generator[ImageOutputs | Skipped, None, None]:
+        if self.scheduler:
+            from .dask_cluster import run_on_cluster
+
+            return run_on_cluster(exams, decoder, self._choice, self.scheduler)
+        return run_locally(exams, decoder, lambda: self.models, self.workers)
+
+    def settings(self) -> str:
+        """Everything but an exam's own files that its result depends on."""
+        options = (self.scorer.level, self.scorer.readout, self.force, self._choice.device)
+        return digest(code_digest(), self.summary, self._choice.description, self.profile, options)
+
+
+def without_previews(exam: ExamResult) -> ExamResult:
+    return replace(exam, images=tuple(replace(image, preview=None) for image in exam.images))

@@ -1,0 +1,105 @@
+"""The reasons that a person should look at an exam."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import PurePath
+
+from ..categories import CATEGORIES, FIRST_DENSE
+from ..models.bundle import Bundle
+from ..models.folders import HEAD_WORDING
+from ..models.outputs import ImageOutputs
+from ..profile.site_profile import SiteProfile
+from ..results import BreastResult, ExamResult, ImageResult
+
+_STANDARD_VIEWS = ("CC", "MLO")
+_VIEWS_WORDING = {"L": "The views of the left breast", "R": "The views of the right breast", None: "The views"}
+_KIND_WORDING = {"ffdm": "digital", "synthetic": "synthetic 2D", "film": "scanned film", "raw": "raw"}
+
+# Two parts of an exam disagree when they are this far apart, in expected categories or in VAS points. A hair's
+# breadth on either side of a boundary between categories is no disagreement.
+_CATEGORY_GAP = 0.5
+_VAS_GAP = 20
+
+
+def unfamiliar_reasons(images: Sequence[ImageOutputs]) -> Iterator[str]:
+    outcome = "do not rely on this result" if all(image.doubts for image in images) else "left out of the exam's result"
+    for image in images:
+        if image.doubts:
+            yield f"Unfamiliar image {_name(image)}: {', and '.join(image.doubts)}; {outcome}"
+
+
+def unvouched_reasons(images_by_head: Mapping[str, Sequence[ImageOutputs]]) -> Iterator[str]:
+    """For an exam that is familiar to the site profile alone."""
+    for head, images in images_by_head.items():
+        if all(image.doubts for image in images):
+            name = HEAD_WORDING[head]
+            yield f"Do not rely on the {name}: the images are new to the model, and the profile had no {name} labels"
+
+
+def result_reasons(exam: ExamResult) -> Iterator[str]:
+    if exam.birads and len({CATEGORIES.index(member) >= FIRST_DENSE for member in exam.birads.prediction_set}) > 1:
+        yield f"The prediction set spans dense and not dense ({', '.join(exam.birads.prediction_set)})"
+    if gap := _disagreement(exam.breasts):
+        yield f"The breasts disagree: {gap}"
+    views = defaultdict(list)
+    for image in exam.images:
+        if image.weight:
+            views[image.laterality].append(image)
+    if None in views:  # An image of unknown side may belong with any other.
+        views = defaultdict(list, {None: [image for group in views.values() for image in group]})
+    for side, group in views.items():
+        if gap := _disagreement(group):
+            yield f"{_VIEWS_WORDING[side]} disagree: {gap}"
+
+
+def image_reasons(images: Sequence[ImageOutputs]) -> Iterator[str]:
+    """One line for each reason, however many images share it."""
+    names = defaultdict(list)
+    for image in images:
+        info = image.info
+        reasons = [*image.warnings]
+        if info.implant and not info.implant_displaced:
+            reasons.append("an implant is present and is not displaced")
+        if info.view and info.view not in _STANDARD_VIEWS:
+            reasons.append(f"{info.view} is not a standard view")
+        for reason in reasons:
+            names[reason].append(_name(image))
+    for reason, group in names.items():
+        yield f"{reason[0].upper()}{reason[1:].rstrip('.')} ({', '.join(group)})"
+
+
+def unseen_reasons(
+    images: Sequence[ImageOutputs], bundles: Iterable[Bundle], profile: SiteProfile | None
+) -> Iterator[str]:
+    kinds = sorted({image.info.kind for image in images} - {"unknown"})
+    if profile:
+        for kind in kinds:
+            if kind not in profile.kinds:
+                yield f"The site profile saw no image known to be {_KIND_WORDING.get(kind, kind)}"
+        seen = {manufacturer.casefold() for manufacturer in profile.manufacturers}
+        for manufacturer in sorted({image.info.manufacturer or "" for image in images} - {""}):
+            if manufacturer.casefold() not in seen:
+                yield f"The site profile saw no image known to be from the manufacturer {manufacturer}"
+        return
+    for bundle in bundles:
+        # Exports without headers may be digital or film, so only the kinds that look different are flagged then.
+        trained = {*bundle.training_data.kinds}
+        trained |= {"ffdm", "film"} if "unknown" in trained else set()
+        for kind in kinds:
+            if kind not in trained:
+                yield f"The model was trained on no {_KIND_WORDING.get(kind, kind)} images; calibrate it to your site"
+
+
+def _disagreement(parts: Sequence[BreastResult | ImageResult]) -> str | None:
+    birads = sorted((part.birads for part in parts if part.birads), key=lambda result: result.expected_category)
+    if birads:
+        low, high = birads[0], birads[-1]
+        if low.category != high.category and high.expected_category - low.expected_category >= _CATEGORY_GAP:
+            return f"categories {low.category} and {high.category}"
+    vas = [part.vas.mean for part in parts if part.vas]
+    return f"VAS {min(vas):.0f}% and {max(vas):.0f}%" if vas and max(vas) - min(vas) >= _VAS_GAP else None
+
+
+def _name(image: ImageOutputs) -> str:
+    info = image.info
+    return f"{info.laterality} {info.view}" if info.laterality and info.view else PurePath(info.path).name

@@ -1,0 +1,199 @@
+"""From raw outputs to results: calibrate each image, average within a view and across views, then form the set."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from ..categories import CATEGORIES
+from ..errors import MammoDensityError
+from ..models.bundle import Bundle
+from ..models.outputs import ExamOutputs, ImageOutputs, image_weights
+from ..profile.corrections import softmax
+from ..profile.site_profile import SiteProfile
+from ..results import BiradsResult, BreastResult, ExamResult, ImageResult, VasResult
+from ..uncertainty.conformal import Calibration, check_level, patients_needed
+from ..uncertainty.readouts import check_readout, read_out, readouts_of
+from ..uncertainty.sets import prediction_sets
+from ..uncertainty.vas_estimates import VasEstimates, intervals, mix
+from .review import image_reasons, result_reasons, unfamiliar_reasons, unseen_reasons, unvouched_reasons
+
+
+class Scorer:
+    """``bundles`` holds the model of each head. Only an exam's set and interval are conformal."""
+
+    def __init__(
+        self, bundles: Mapping[str, Bundle], profile: SiteProfile | None, level: float, readout: str | None = None
+    ) -> None:
+        check_level(level)
+        self.bundles, self.profile, self.level = bundles, profile, level
+        self.readout = self._choose_readout(readout)
+        self._calibrations = {head: self._calibration(head) for head in bundles}
+        self._thresholds = {head: c.threshold(level) if c else None for head, c in self._calibrations.items()}
+
+    def probabilities(self, images: Sequence[ImageOutputs]) -> np.ndarray:
+        """Each image's, (N, 4)."""
+        logits = np.array([image.logits["birads"] for image in images], dtype=float)
+        if self.profile and self.profile.birads:
+            return self.profile.birads.probabilities(np.array([image.features["birads"] for image in images]), logits)
+        return softmax(logits)
+
+    def vas_estimates(self, images: Sequence[ImageOutputs]) -> VasEstimates:
+        logits = np.array([image.logits["vas"] for image in images], dtype=float)
+        estimates = read_out(logits, self.bundles["vas"].heads["vas"], self.readout)
+        return self.profile.vas.correct(estimates) if self.profile and self.profile.vas else estimates
+
+    def recognise(self, exam: ExamOutputs) -> ExamOutputs:
+        """The exam without the doubts that the site profile answers."""
+        return self.profile.look.recognise(exam) if self.profile and self.profile.look else exam
+
+    def score(self, exam: ExamOutputs) -> ExamResult:
+        images = self.recognise(exam).images
+        weights = image_weights(images)
+        counted = [image for image, weight in zip(images, weights, strict=True) if weight]
+        sides = {side: weights * [image.info.laterality == side for image in images] for side in "RL"}
+        sides = {side: shares / shares.sum() for side, shares in sides.items() if shares.any()}
+        mixtures = np.array([weights, *sides.values()])
+        blind = all(image.doubts for image in images)
+        # A profile vouches for its site's images only in the heads that it has labels for.
+        seen = {head: images if getattr(self.profile, head, None) else exam.images for head in self.bundles}
+        birads = self._birads(seen["birads"], mixtures) if "birads" in seen else None
+        vas, fell_back = self._vas(seen["vas"], mixtures) if "vas" in seen else (None, [False] * len(images))
+
+        def row(index: int) -> tuple[BiradsResult | None, VasResult | None]:
+            """The rows are the exam, its breasts, and its images."""
+            return birads[index] if birads else None, vas[index] if vas else None
+
+        result = ExamResult(
+            exam.id,
+            exam.patient_id,
+            *row(0),
+            review=(),
+            images=tuple(
+                _image_result(image, *row(len(mixtures) + index), weights[index], fell_back[index])
+                for index, image in enumerate(images)
+            ),
+            breasts=tuple(BreastResult(side, *row(index)) for index, side in enumerate(sides, 1)),
+            study_date=next((image.info.study_date for image in images if image.info.study_date), None),
+            age_years=next((image.info.age_years for image in images if image.info.age_years is not None), None),
+        )
+        review = (
+            *unfamiliar_reasons(images),
+            *([] if blind else [*unvouched_reasons(seen), *result_reasons(result)]),
+            *image_reasons(counted),
+            *unseen_reasons(counted, self.bundles.values(), self.profile),
+            *self._level_reasons(),
+        )
+        return replace(result, review=tuple(dict.fromkeys(review)))
+
+    def _birads(self, images: Sequence[ImageOutputs], mixtures: np.ndarray) -> list[BiradsResult]:
+        blind = all(image.doubts for image in images)
+        own = self.probabilities(images)
+        probabilities = np.vstack([mixtures @ own, own])
+        members = prediction_sets(probabilities, self.level, None)
+        members[0] = prediction_sets(probabilities[:1], self.level, self._thresholds["birads"])[0]
+        members[_without_basis(images, mixtures)] = True
+        return [
+            BiradsResult(
+                CATEGORIES[row.argmax()],
+                dict(zip(CATEGORIES, row.round(7).tolist(), strict=True)),
+                tuple(category for category, member in zip(CATEGORIES, members[index], strict=True) if member),
+                self.level,
+                None if index or blind else self._calibrated_on("birads"),
+            )
+            for index, row in enumerate(probabilities)
+        ]
+
+    def _vas(self, images: Sequence[ImageOutputs], mixtures: np.ndarray) -> tuple[list[VasResult], list[bool]]:
+        blind = all(image.doubts for image in images)
+        own = self.vas_estimates(images)
+        estimates = mix(own, np.vstack([mixtures, np.eye(len(images))]))
+        limits = intervals(estimates, self.level, None)
+        limits[0] = intervals(estimates, self.level, self._thresholds["vas"])[0]
+        limits[_without_basis(images, mixtures)] = 0, 100
+        results = [
+            VasResult(
+                mean=round(float(estimates.mean[index]), 3),
+                sd=round(float(estimates.sd[index]), 3),
+                interval=(round(low, 3), round(high, 3)),
+                level=self.level,
+                calibrated_on=None if index or blind else self._calibrated_on("vas"),
+                source=self._vas_source(),
+                readout=self.readout,
+                distribution=None if index else tuple(estimates.distribution[0].round(6).tolist()),
+                uncertainty=None if index < len(mixtures) else round(float(own.uncertainty[index - len(mixtures)]), 3),
+            )
+            for index, (low, high) in enumerate(limits.tolist())
+        ]
+        return results, own.fell_back.tolist()
+
+    def _vas_source(self) -> str:
+        if self.profile and self.profile.vas and self._calibrated_on("vas"):
+            return "readers"
+        return self.bundles["vas"].heads["vas"].source or "categories"
+
+    def _choose_readout(self, wanted: str | None) -> str:
+        if "vas" not in self.bundles:
+            return ""
+        kind = self.bundles["vas"].heads["vas"].kind
+        fitted = self.profile.vas.readout if self.profile and self.profile.vas else None
+        if wanted:
+            check_readout(kind, wanted)
+        if wanted and fitted and wanted != fitted:
+            raise MammoDensityError(
+                f"The site profile calibrates the {fitted} read-out, and not {wanted}. Use that one, or adapt again."
+            )
+        return wanted or fitted or readouts_of(kind)[0]
+
+    def _calibration(self, head: str) -> Calibration | None:
+        if adaptation := getattr(self.profile, head, None):
+            return adaptation.calibration
+        own = self.bundles[head].heads[head]
+        return own.calibrations.get(self.readout if head == "vas" else own.kind)
+
+    def _calibrated_on(self, head: str) -> str | None:
+        calibration = self._calibrations[head]
+        return calibration.calibrated_on if calibration and self._thresholds[head] is not None else None
+
+    def _level_reasons(self) -> list[str]:
+        return [
+            f"The {'BI-RADS set' if head == 'birads' else 'VAS interval'} is uncalibrated: the level {self.level:g} "
+            f"needs {patients_needed(self.level)} labelled patients, and the calibration has {len(calibration.scores)}"
+            for head, calibration in self._calibrations.items()
+            if calibration and self._thresholds[head] is None
+        ]
+
+
+def _without_basis(images: Sequence[ImageOutputs], mixtures: np.ndarray) -> np.ndarray:
+    """The rows that rest on unfamiliar images alone, and so rule nothing out."""
+    familiar = np.array([not image.doubts for image in images])
+    return np.append(mixtures @ familiar == 0, ~familiar)
+
+
+def _image_result(
+    image: ImageOutputs, birads: BiradsResult | None, vas: VasResult | None, weight: float, fell_back: bool
+) -> ImageResult:
+    info = image.info
+    fallback = ("the read-out's fit failed, so the VAS is the distribution-free one",) if fell_back else ()
+    return ImageResult(
+        info.path,
+        info.laterality,
+        info.view,
+        bool(image.doubts),
+        birads,
+        vas,
+        weight=float(weight),
+        kind=info.kind,
+        manufacturer=info.manufacturer,
+        sop_instance_uid=info.sop_instance_uid,
+        window=image.window,
+        notes=(*image.doubts, *image.notes, *fallback),
+        columns=info.columns,
+        preview=image.preview,
+        shape=info.shape,
+        spacing_mm=info.spacing_mm,
+        scanner_model=info.scanner_model,
+        thickness_mm=info.thickness_mm,
+        force_n=info.force_n,
+        kvp=info.kvp,
+    )

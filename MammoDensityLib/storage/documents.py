@@ -1,0 +1,70 @@
+"""Versioned JSON documents (results, model folders, site profiles) to and from frozen dataclasses."""
+
+import dataclasses
+import json
+import types
+import typing
+from collections.abc import Mapping, Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar
+
+from ..errors import MammoDensityError
+
+T = TypeVar("T")
+
+NOT_STORED = {"stored": False}
+"""Field metadata for a value that lives in memory only."""
+
+
+def to_plain(value: Any) -> Any:
+    """Dataclasses and tuples as the dicts and lists of JSON."""
+    if dataclasses.is_dataclass(value):
+        stored = (field.name for field in dataclasses.fields(value) if field.metadata.get("stored", True))
+        return {name: to_plain(getattr(value, name)) for name in stored}
+    if isinstance(value, Mapping):
+        return {key: to_plain(item) for key, item in value.items()}
+    if isinstance(value, Sequence) and not isinstance(value, str):
+        return [to_plain(item) for item in value]
+    return value
+
+
+_field_types = cache(typing.get_type_hints)
+
+
+def from_plain(kind: Any, value: Any) -> Any:
+    """The inverse of :func:`to_plain`. A field that the document lacks takes its default."""
+    origin, arguments = typing.get_origin(kind), typing.get_args(kind)
+    if origin in (types.UnionType, typing.Union):
+        return None if value is None else from_plain(arguments[0], value)
+    if isinstance(kind, type) and dataclasses.is_dataclass(kind):
+        fields = _field_types(kind)
+        return kind(**{name: from_plain(fields[name], item) for name, item in value.items() if name in fields})
+    if origin in (tuple, Sequence):
+        return tuple(from_plain(arguments[0], item) for item in value)
+    if origin in (dict, Mapping):
+        return {key: from_plain(arguments[1], item) for key, item in value.items()}
+    if kind in (str, int, float) and not isinstance(value, (int, float) if kind is float else kind):
+        raise TypeError(f"expected {kind.__name__}, found {value!r}")
+    return value
+
+
+def parse_document(kind: type[T], document: Any, *, what: str, newest: int) -> T:
+    """Build ``kind`` from a parsed document, refusing one that a later release wrote."""
+    try:
+        version = document["format_version"]
+        if version > newest:
+            raise MammoDensityError(
+                f"{what} has format version {version}, and this release reads up to {newest}. Upgrade MammoDensity."
+            )
+        return from_plain(kind, document)
+    except (AttributeError, KeyError, TypeError, ValueError) as error:
+        raise MammoDensityError(f"{what} is damaged or is another kind of file ({error!r}).") from error
+
+
+def read_document(kind: type[T], path: Path, *, what: str, newest: int) -> T:
+    try:
+        document = json.loads(path.read_bytes())
+    except (OSError, ValueError) as error:
+        raise MammoDensityError(f"Cannot read the {what} {path}: {error}") from error
+    return parse_document(kind, document, what=f"The {what} {path}", newest=newest)

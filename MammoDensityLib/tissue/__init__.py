@@ -1,0 +1,1 @@
+"""Tissue masks, the areas that they give, and the check of positioning."""
