@@ -14,6 +14,7 @@ def summarise(folders: Mapping[str, Path], profile: SiteProfile | None) -> Model
     notes = [note for bundle in bundles.values() for note in bundle.notes]
     if profile and profile.vas and bundles[folders["vas"]].heads["vas"].source == "categories":
         notes.append("The VAS ranks by BI-RADS categories; the site profile fitted only its scale to VAS readers.")
+    notes += profile.notes if profile else ()
     return ModelSummary(
         name=" + ".join(bundle.name for bundle in bundles.values()),
         version=" + ".join(bundle.version for bundle in bundles.values()),

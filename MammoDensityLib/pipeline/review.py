@@ -13,7 +13,13 @@ from ..results import BreastResult, ExamResult, ImageResult
 
 _STANDARD_VIEWS = ("CC", "MLO")
 _VIEWS_WORDING = {"L": "The views of the left breast", "R": "The views of the right breast", None: "The views"}
-_KIND_WORDING = {"ffdm": "digital", "synthetic": "synthetic 2D", "film": "scanned film", "raw": "raw"}
+_KIND_WORDING = {
+    "ffdm": "digital",
+    "synthetic": "synthetic 2D",
+    "film": "scanned film",
+    "raw": "raw",
+    "projection": "projected tomosynthesis",
+}
 
 # Two parts of an exam disagree when they are this far apart, in expected categories or in VAS points. A hair's
 # breadth on either side of a boundary between categories is no disagreement.
@@ -74,7 +80,7 @@ def unseen_reasons(
     kinds = sorted({image.info.kind for image in images} - {"unknown"})
     if profile:
         for kind in kinds:
-            if kind not in profile.kinds:
+            if any(getattr(profile, head) and kind not in profile.kinds_in(head) for head in HEAD_WORDING):
                 yield f"The site profile saw no image known to be {_KIND_WORDING.get(kind, kind)}"
         seen = {manufacturer.casefold() for manufacturer in profile.manufacturers}
         for manufacturer in sorted({image.info.manufacturer or "" for image in images} - {""}):

@@ -18,6 +18,8 @@ from ..uncertainty.sets import prediction_sets
 from ..uncertainty.vas_estimates import VasEstimates, intervals, mix
 from .review import image_reasons, result_reasons, unfamiliar_reasons, unseen_reasons, unvouched_reasons
 
+_DERIVED_KINDS = {"raw", "projection"}  # We make their pictures ourselves, so other images' labels say nothing of them.
+
 
 class Scorer:
     """``bundles`` holds the model of each head. Only an exam's set and interval are conformal."""
@@ -47,18 +49,19 @@ class Scorer:
         """The exam without the doubts that the site profile answers."""
         return self.profile.look.recognise(exam) if self.profile and self.profile.look else exam
 
+    def as_seen_by(self, head: str, exam: ExamOutputs) -> ExamOutputs:
+        """A profile vouches for its site's images only in the heads that it has labels for."""
+        return self.recognise(exam) if getattr(self.profile, head, None) else exam
+
     def score(self, exam: ExamOutputs) -> ExamResult:
         images = self.recognise(exam).images
         weights = image_weights(images)
         counted = [image for image, weight in zip(images, weights, strict=True) if weight]
-        sides = {side: weights * [image.info.laterality == side for image in images] for side in "RL"}
-        sides = {side: shares / shares.sum() for side, shares in sides.items() if shares.any()}
-        mixtures = np.array([weights, *sides.values()])
+        sides = [side for side in "RL" if any(image.info.laterality == side for image in counted)]
         blind = all(image.doubts for image in images)
-        # A profile vouches for its site's images only in the heads that it has labels for.
-        seen = {head: images if getattr(self.profile, head, None) else exam.images for head in self.bundles}
-        birads = self._birads(seen["birads"], mixtures) if "birads" in seen else None
-        vas, fell_back = self._vas(seen["vas"], mixtures) if "vas" in seen else (None, [False] * len(images))
+        seen = {head: self.as_seen_by(head, exam).images for head in self.bundles}
+        birads = self._birads(seen["birads"], sides) if "birads" in seen else None
+        vas, fell_back = self._vas(seen["vas"], sides) if "vas" in seen else (None, [False] * len(images))
 
         def row(index: int) -> tuple[BiradsResult | None, VasResult | None]:
             """The rows are the exam, its breasts, and its images."""
@@ -70,7 +73,7 @@ class Scorer:
             *row(0),
             review=(),
             images=tuple(
-                _image_result(image, *row(len(mixtures) + index), weights[index], fell_back[index])
+                _image_result(image, *row(1 + len(sides) + index), weights[index], fell_back[index])
                 for index, image in enumerate(images)
             ),
             breasts=tuple(BreastResult(side, *row(index)) for index, side in enumerate(sides, 1)),
@@ -86,8 +89,8 @@ class Scorer:
         )
         return replace(result, review=tuple(dict.fromkeys(review)))
 
-    def _birads(self, images: Sequence[ImageOutputs], mixtures: np.ndarray) -> list[BiradsResult]:
-        blind = all(image.doubts for image in images)
+    def _birads(self, images: Sequence[ImageOutputs], sides: Sequence[str]) -> list[BiradsResult]:
+        mixtures = _mixtures(images, sides)
         own = self.probabilities(images)
         probabilities = np.vstack([mixtures @ own, own])
         members = prediction_sets(probabilities, self.level, None)
@@ -99,13 +102,13 @@ class Scorer:
                 dict(zip(CATEGORIES, row.round(7).tolist(), strict=True)),
                 tuple(category for category, member in zip(CATEGORIES, members[index], strict=True) if member),
                 self.level,
-                None if index or blind else self._calibrated_on("birads"),
+                None if index else self._calibrated_on("birads", images),
             )
             for index, row in enumerate(probabilities)
         ]
 
-    def _vas(self, images: Sequence[ImageOutputs], mixtures: np.ndarray) -> tuple[list[VasResult], list[bool]]:
-        blind = all(image.doubts for image in images)
+    def _vas(self, images: Sequence[ImageOutputs], sides: Sequence[str]) -> tuple[list[VasResult], list[bool]]:
+        mixtures = _mixtures(images, sides)
         own = self.vas_estimates(images)
         estimates = mix(own, np.vstack([mixtures, np.eye(len(images))]))
         limits = intervals(estimates, self.level, None)
@@ -117,7 +120,7 @@ class Scorer:
                 sd=round(float(estimates.sd[index]), 3),
                 interval=(round(low, 3), round(high, 3)),
                 level=self.level,
-                calibrated_on=None if index or blind else self._calibrated_on("vas"),
+                calibrated_on=None if index else self._calibrated_on("vas", images),
                 source=self._vas_source(),
                 readout=self.readout,
                 distribution=None if index else tuple(estimates.distribution[0].round(6).tolist()),
@@ -128,7 +131,7 @@ class Scorer:
         return results, own.fell_back.tolist()
 
     def _vas_source(self) -> str:
-        if self.profile and self.profile.vas and self._calibrated_on("vas"):
+        if self.profile and self.profile.knows_site("vas"):
             return "readers"
         return self.bundles["vas"].heads["vas"].source or "categories"
 
@@ -137,8 +140,8 @@ class Scorer:
             return ""
         kind = self.bundles["vas"].heads["vas"].kind
         fitted = self.profile.vas.readout if self.profile and self.profile.vas else None
-        if wanted:
-            check_readout(kind, wanted)
+        for readout in filter(None, (wanted, fitted)):
+            check_readout(kind, readout)
         if wanted and fitted and wanted != fitted:
             raise MammoDensityError(
                 f"The site profile calibrates the {fitted} read-out, and not {wanted}. Use that one, or adapt again."
@@ -147,13 +150,17 @@ class Scorer:
 
     def _calibration(self, head: str) -> Calibration | None:
         if adaptation := getattr(self.profile, head, None):
-            return adaptation.calibration
+            return adaptation.calibration if adaptation.calibration.scores else None
         own = self.bundles[head].heads[head]
         return own.calibrations.get(self.readout if head == "vas" else own.kind)
 
-    def _calibrated_on(self, head: str) -> str | None:
+    def _calibrated_on(self, head: str, images: Sequence[ImageOutputs]) -> str | None:
         calibration = self._calibrations[head]
-        return calibration.calibrated_on if calibration and self._thresholds[head] is not None else None
+        if not calibration or self._thresholds[head] is None or all(image.doubts for image in images):
+            return None
+        known = {*self.bundles[head].training_data.kinds, *(self.profile.kinds_in(head) if self.profile else ())}
+        kinds = {image.info.kind for image in images if not image.doubts}
+        return None if kinds & _DERIVED_KINDS - known else calibration.calibrated_on
 
     def _level_reasons(self) -> list[str]:
         return [
@@ -162,6 +169,16 @@ class Scorer:
             for head, calibration in self._calibrations.items()
             if calibration and self._thresholds[head] is None
         ]
+
+
+def _mixtures(images: Sequence[ImageOutputs], sides: Sequence[str]) -> np.ndarray:
+    """The images' weights in the exam, and in each breast. A breast of unfamiliar images alone rests on those."""
+    mixtures = np.zeros((1 + len(sides), len(images)))
+    mixtures[0] = image_weights(images)
+    for row, side in enumerate(sides, 1):
+        own = [index for index, image in enumerate(images) if image.info.laterality == side]
+        mixtures[row, own] = image_weights([images[index] for index in own])
+    return mixtures
 
 
 def _without_basis(images: Sequence[ImageOutputs], mixtures: np.ndarray) -> np.ndarray:

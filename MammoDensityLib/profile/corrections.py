@@ -1,10 +1,12 @@
 """The two maps that a profile applies to a model's outputs, image by image."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from ..categories import CATEGORIES
+from ..errors import MammoDensityError
 from ..uncertainty.vas_estimates import BINS, VasEstimates
 
 Matrix = tuple[tuple[float, ...], ...]
@@ -22,6 +24,14 @@ def softmax(logits: np.ndarray) -> np.ndarray:
 def times(rows: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """``rows @ weights.T`` without BLAS, whose threads slow thousands of small products tenfold on a busy CPU."""
     return np.einsum("nf,kf->nk", rows, weights)
+
+
+def check_width(features: np.ndarray, stored: Sequence[float]) -> None:
+    if features.shape[-1] != len(stored):
+        raise MammoDensityError(
+            f"The site profile is damaged: it has {len(stored)} features, and its model has {features.shape[-1]}. "
+            "Calibrate to your site again."
+        )
 
 
 def as_matrix(array: np.ndarray) -> Matrix:
@@ -51,7 +61,10 @@ class LastLayer:
 
     def logits(self, features: np.ndarray, logits: np.ndarray) -> np.ndarray:
         adapted = logits @ np.transpose(self.logit_weight) + self.bias
-        return adapted if self.feature_weight is None else adapted + times(features, np.array(self.feature_weight))
+        if self.feature_weight is None:
+            return adapted
+        check_width(features, self.feature_weight[0])
+        return adapted + times(features, np.array(self.feature_weight))
 
     def probabilities(self, features: np.ndarray, logits: np.ndarray) -> np.ndarray:
         return softmax(self.logits(features, logits))

@@ -11,6 +11,7 @@ import numpy as np
 
 from ..models.outputs import ExamOutputs, ImageOutputs
 from ..uncertainty.unfamiliar import UNLIKE_TRAINING
+from .corrections import check_width
 
 _LEAST_PATIENTS = 9
 _FOLDS = 5
@@ -36,6 +37,7 @@ class Look:
     def _recognise(self, image: ImageOutputs) -> ImageOutputs:
         if image.doubts != (UNLIKE_TRAINING,) or self.head not in image.features:
             return image
+        check_width(image.features[self.head], self.mean)
         if _distances(image.features[self.head], np.array(self.mean), np.array(self.reach)) > 1:
             return image
         return replace(image, doubts=(), notes=(*image.notes, f"{UNLIKE_TRAINING}, but like the site profile's"))

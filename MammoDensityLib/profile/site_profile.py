@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,22 +10,43 @@ import numpy as np
 
 from ..storage.atomic import atomic_path
 from ..storage.documents import read_document, to_plain
-from ..uncertainty.conformal import Calibration
+from ..uncertainty.conformal import Calibration, patients_needed
 from ..uncertainty.vas_estimates import VasEstimates
 from .corrections import LastLayer, VasScale
 from .site_appearance import Look
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+"""Version 2 adds ``mix``. A profile without one is still written as version 1, which every release reads."""
+
+_LEAST_TO_VOUCH = patients_needed(0.9)
+
+
+def shares_wording(shares: Sequence[float]) -> str:
+    return "/".join(f"{100 * share:.0f}" for share in shares)
+
+
+@dataclass(frozen=True)
+class Mix:
+    """The site's ``shares`` of a to d, and on how many unlabelled ``exams`` the thresholds were placed."""
+
+    shares: tuple[float, ...]
+    exams: int
 
 
 @dataclass(frozen=True)
 class BiradsAdaptation:
-    """``method`` names how ``layer`` was fitted, and ``model_hash`` the only model that it fits."""
+    """``method`` names how ``layer`` was fitted, and ``model_hash`` the only model that it fits.
+
+    ``kinds`` are those of the images with labels for this head; older profiles have only the whole profile's.
+    With a ``mix`` there were no labels, and ``calibration`` is empty.
+    """
 
     model_hash: str
     method: str
     layer: LastLayer
     calibration: Calibration
+    kinds: tuple[str, ...] | None = None
+    mix: Mix | None = None
 
     def probabilities(self, features: np.ndarray, logits: np.ndarray) -> np.ndarray:
         """Each image's probabilities, (N, 4)."""
@@ -39,6 +61,7 @@ class VasAdaptation:
     readout: str
     scale: VasScale
     calibration: Calibration
+    kinds: tuple[str, ...] | None = None
 
     def correct(self, estimates: VasEstimates) -> VasEstimates:
         """Images' estimates on the site's scale."""
@@ -68,6 +91,30 @@ class SiteProfile:
             raise ValueError("a conformal score is negative or not finite")
 
     @property
+    def mix(self) -> Mix | None:
+        return self.birads.mix if self.birads else None
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What every result under this profile repeats."""
+        if not self.mix:
+            return ()
+        return (
+            f"The BI-RADS thresholds were placed so that {self.mix.exams:,} unlabelled exams of {self.name} come out "
+            f"as {shares_wording(self.mix.shares)}% a/b/c/d. No label has checked them: the sets carry no guarantee.",
+        )
+
+    def knows_site(self, head: str) -> bool:
+        """Whether it has a mix for the head, or labels enough to stand for the site's readers, at any level."""
+        part = getattr(self, head)
+        return bool(part) and (len(part.calibration.scores) >= _LEAST_TO_VOUCH or (head == "birads" and bool(self.mix)))
+
+    def kinds_in(self, head: str) -> tuple[str, ...]:
+        """The kinds of image that the head was fitted on."""
+        part = getattr(self, head)
+        return () if not part else self.kinds if part.kinds is None else part.kinds
+
+    @property
     def model_hashes(self) -> dict[str, str]:
         """The model that each adapted head needs."""
         return {head: part.model_hash for head, part in (("birads", self.birads), ("vas", self.vas)) if part}
@@ -78,6 +125,6 @@ def read_profile(path: str | os.PathLike[str]) -> SiteProfile:
 
 
 def write_profile(path: str | os.PathLike[str], profile: SiteProfile) -> None:
-    document = {"format_version": FORMAT_VERSION, **to_plain(profile)}
+    document = {"format_version": 2 if profile.mix else 1, **to_plain(profile)}
     with atomic_path(path) as scratch:
         scratch.write_text(json.dumps(document, indent=1, allow_nan=False) + "\n", encoding="utf-8")

@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -6,9 +7,11 @@ import pytest
 from MammoDensityLib import MammoDensityError, Result
 from MammoDensityLib.pipeline.scoring import Scorer
 from MammoDensityLib.profile.corrections import LastLayer, VasScale
+from MammoDensityLib.profile.site_appearance import Look
 from MammoDensityLib.profile.site_profile import BiradsAdaptation, SiteProfile, VasAdaptation
 from MammoDensityLib.results import ModelSummary
 from MammoDensityLib.uncertainty.conformal import Calibration
+from MammoDensityLib.uncertainty.unfamiliar import UNLIKE_TRAINING
 from Testing.builders import bundle_with, exam_of, image_with
 
 B, C = (0.02, 0.9, 0.06, 0.02), (0.02, 0.06, 0.9, 0.02)
@@ -123,3 +126,60 @@ def test_a_readout_must_suit_the_head_and_the_profile():
         score(image_with(), readout="logistic")
     with pytest.raises(MammoDensityError, match="calibrates the distribution-free read-out"):
         score(image_with(), profile=profile_with(), readout="gamma")
+
+
+def vouching_for(head):
+    """A profile with labels for one head, which knows the images that the model finds unlike its own."""
+    other = "vas" if head == "birads" else "birads"
+    return replace(profile_with(look=Look(head, (0,) * 3, (1,) * 3)), **{other: None})
+
+
+@pytest.mark.parametrize("side", ["L", "R"])
+@pytest.mark.parametrize(("labelled", "other"), [("vas", "birads"), ("birads", "vas")])
+def test_a_profile_of_one_head_leaves_the_images_that_count_in_the_other(labelled, other, side):
+    images = image_with(B), image_with(C, vas=60, side=side, view="MLO", doubts=(UNLIKE_TRAINING,))
+    plain, exam = score(*images), score(*images, profile=vouching_for(labelled))
+    assert getattr(exam, other) == getattr(plain, other)
+    assert getattr(exam.breasts[-1], other) == getattr(plain.breasts[-1], other)
+    assert getattr(exam, labelled) != getattr(score(images[0], profile=vouching_for(labelled)), labelled)
+
+
+def test_a_breast_that_only_another_head_knows_rules_nothing_out():
+    exam = score(image_with(B), image_with(C, side="R", doubts=(UNLIKE_TRAINING,)), profile=vouching_for("vas"))
+    assert exam.breasts[0].birads.prediction_set == ("a", "b", "c", "d")
+
+
+@pytest.mark.parametrize(("patients", "source"), [(5, "categories"), (30, "readers")])
+def test_the_source_of_the_vas_is_the_same_at_every_level(patients, source):
+    exams = (score(image_with(), profile=profile_with(patients), level=level) for level in (0.5, 0.9, 0.99))
+    assert {exam.vas.source for exam in exams} == {source}
+
+
+@pytest.mark.parametrize("kind", ["raw", "projection"])
+def test_raw_images_and_projections_are_uncalibrated_until_a_head_has_seen_them(kind):
+    def calibrated(**options):
+        exam = score(image_with(kind="ffdm"), image_with(kind=kind, side="R"), **options)
+        return [head for head in ("birads", "vas") if getattr(exam, head).calibrated_on]
+
+    seen = profile_with(kinds=("ffdm", kind))
+    assert calibrated() == calibrated(profile=profile_with(kinds=("ffdm",))) == []
+    assert calibrated(profile=seen) == calibrated(bundle=bundle_with(kinds=(kind,))) == ["birads", "vas"]
+    assert calibrated(profile=replace(seen, vas=None)) == ["birads"]
+    assert calibrated(profile=replace(seen, birads=replace(seen.birads, kinds=("ffdm",)))) == ["vas"]
+
+
+def test_a_raw_image_that_does_not_count_takes_no_calibration_away():
+    assert score(image_with(), image_with(kind="raw", side="R", doubts=ODD)).birads.calibrated_on
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"vas": replace(profile_with().vas, readout="best")}, "'best' does not suit"),
+        ({"birads": replace(profile_with().birads, layer=LastLayer(feature_weight=((1, 2),) * 4))}, "has 2 features"),
+        ({"look": Look("vas", (0, 0), (1, 1))}, "has 2 features"),
+    ],
+)
+def test_a_profile_that_does_not_fit_its_model_is_refused(change, message):
+    with pytest.raises(MammoDensityError, match=message):
+        score(image_with(doubts=(UNLIKE_TRAINING,)), profile=replace(profile_with(), **change))
