@@ -3,41 +3,84 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
 from statistics import fmean
 from unicodedata import normalize
 
-from ..categories import CATEGORIES, WORDING
+from ..categories import CATEGORIES
+from .cells import is_missing, value_problem
 from .mammogram import Exam, ImageInfo, Labels, info_of
 from .tables import column_key
 
-_MISSING = {"", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "unknown", "-", "--", "\u2013", "\u2014", "?", "."}
 _DENSITIES = {
     name: index
-    for index, letter in enumerate(CATEGORIES)
-    for name in (letter, WORDING[letter], *(f"{index + 1}{end}" for end in ("", ".0", ",0", ".00", ",00")))
+    for index, names in enumerate(
+        ("a 1 i fatty fat", "b 2 ii scattered", "c 3 iii heterogeneously heterogeneous", "d 4 iv extremely extreme")
+    )
+    for name in names.split()
 }
+_BESIDE_A_DENSITY = {
+    *(
+        "bi",
+        "rads",
+        "birads",
+        "acr",
+        "density",
+        "densities",
+        "category",
+        "cat",
+        "type",
+        "class",
+        "grade",
+        "composition",
+    ),
+    *("the", "there", "breast", "breasts", "tissue", "is", "are", "almost", "entirely", "mostly", "predominantly"),
+    *("areas", "of", "fibroglandular"),
+}
+_ASSESSMENT = re.compile(r"bi\W?rads\W*(cat\w*\W*)?(\d[abc]?|[iv]+)", re.I)
+_MASKING = re.compile(r"which (may obscure|lowers the sensitivity).*")
 _PERCENTAGE = re.compile(r"\+?((?:\d+[.,]?\d*|[.,]\d+)(?:e[-+]?\d+)?)\s*%?", re.I)
 _MOST_LISTED = 200
 
 
-def is_missing(cell: str) -> bool:
-    return cell.casefold() in _MISSING
+@lru_cache(maxsize=1024)
+def parse_density(cell: str) -> int | None:
+    """0-3 for "B", "2", "II", "ACR 2", "BI-RADS b: scattered" and the like. All that the cell names must agree.
+
+    So "b/c", "not fatty" and "dense" are no category, and nor are assessments: 0, 4a, 5, 6 and "BI-RADS 2".
+    """
+    text = re.sub(r"(?<=\d)[.,]0+$", "", _MASKING.sub("", normalize("NFKC", cell).casefold()))
+    if re.search(r"[<>+?%]|^-|-$|\d\W+\d", text) or _ASSESSMENT.fullmatch(text):
+        return None
+    words = re.findall(r"\d+|[^\W\d_]+", re.sub(r"(birads|rads|acr)(?=[a-d]\b)", r"\1 ", text))
+    found = {_DENSITIES.get(word) for word in words if word not in _BESIDE_A_DENSITY and word != "dense"}
+    density = found.pop() if len(found) == 1 else None
+    return None if "dense" in words and density == 0 else density
+
+
+def parse_percentage(cell: str) -> float | None:
+    """From 0 to 100, with a decimal point or comma."""
+    match = _PERCENTAGE.fullmatch(normalize("NFKC", cell))
+    return score if match and (score := float(match[1].replace(",", "."))) <= 100 else None
 
 
 def parse_labels(row: Mapping[str, str], number: int) -> Labels:
-    """``row`` holds the cells that are not missing, by the contract's names."""
-    row = {name: normalize("NFKC", cell) for name, cell in row.items()}  # full-width digits
-    problems = []
-    density = _DENSITIES.get(row.get("density", "").casefold())
-    if density is None and "density" in row:
-        problems.append(f"Row {number}: density is {row['density']!r}; expected a-d or 1-4.")
-    scores = {}
-    for name in (name for name in row if name.startswith("vas")):
-        match = _PERCENTAGE.fullmatch(row[name])
-        if match and (score := float(match[1].replace(",", "."))) <= 100:
-            scores[name] = score
+    """``row`` holds the cells by the contract's names."""
+    density, scores, problems = None, {}, []
+    for name in sorted(name for name in row if name == "density" or name.startswith("vas")):
+        cell = row[name]
+        if problem := value_problem(cell):
+            problems.append(f"Row {number}: {name} {problem}")
+        elif is_missing(cell):
+            continue
+        elif name == "density":
+            if (density := parse_density(cell)) is None:
+                like = ", which may be the 0-6 assessment" if _ASSESSMENT.fullmatch(cell) else ""
+                problems.append(f"Row {number}: density is {cell!r}{like}; expected a-d or 1-4.")
+        elif (score := parse_percentage(cell)) is None:
+            problems.append(f"Row {number}: {name} is {cell!r}; expected a percentage from 0 to 100.")
         else:
-            problems.append(f"Row {number}: {name} is {row[name]!r}; expected a percentage from 0 to 100.")
+            scores[name] = score
     readers = tuple(scores[name] for name in sorted(scores.keys() - {"vas"}, key=lambda name: int(name[4:])))
     return Labels(density, scores.get("vas", fmean(readers) if readers else None), readers, number, tuple(problems))
 
