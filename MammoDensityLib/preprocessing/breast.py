@@ -1,8 +1,10 @@
-"""The default model's input: the breast alone, chest wall left, on a grey scale that no gain or gamma moves.
+"""The first default model's input: the breast alone, chest wall left, on a grey scale that no gain or gamma moves.
 
 The crop is stretched to the input's shape. Aspect ratio, padding and labels would give away an image's source, and
 so its mix of categories.
 """
+
+from dataclasses import replace
 
 import numpy as np
 from scipy import ndimage
@@ -10,7 +12,7 @@ from scipy import ndimage
 from ..errors import UnusableImageError
 from ..io.mammogram import Mammogram
 from .implant import shows_implant
-from .orientation import leans_right
+from .orientation import is_upside_down, leans_right
 from .outline import GRID, between, find_breast
 from .resize import resize
 from .spec import NetworkInput, Placement
@@ -21,15 +23,22 @@ _LEAST_ROWS = 80  # Of the source, in the crop. With fewer, the texture of the t
 _SLIVER = 0.1  # Of the breast's width: the fog along a film's edge must not stretch the crop.
 _STRAY_AREA = 0.002  # Of the breast, left outside each side of the crop.
 _BLUR = 0.9  # In pixels of the input. Finer detail tells of the export and the scanner, and not of density.
-_FAT_QUANTILE, _FAT_GREY = 0.25, 0.35
+
+FAT_QUANTILE, FAT_GREY = 0.25, 0.35
 
 
 def prepare(mammogram: Mammogram, shape: tuple[int, int]) -> NetworkInput:
     """Two channels: the breast, from -2 for air to about 2 for its brightest tissue, and its mask with soft edges."""
     if mammogram.info.kind == "raw":
         raise UnusableImageError("is a raw (FOR PROCESSING) image, and this model reads processed ones; see --model")
-    breast, air = find_breast(mammogram.pixels)
-    found = _LEAST_AREA <= breast.mean() <= _MOST_AREA
+    return cut_out(mammogram, *find_breast(mammogram.pixels), shape)
+
+
+def cut_out(
+    mammogram: Mammogram, breast: np.ndarray, air: float, shape: tuple[int, int], *, find_top: bool = False
+) -> NetworkInput:
+    """``breast`` and ``air`` are those of ``find_breast``. With ``find_top``, an upside-down crop is flipped."""
+    found = is_plausible(breast)
     if not found:
         breast = np.ones(GRID, dtype=bool)
     mirrored = found and leans_right(breast)
@@ -38,13 +47,20 @@ def prepare(mammogram: Mammogram, shape: tuple[int, int]) -> NetworkInput:
     placement = Placement((left, top, right, bottom), mirrored)
     image = np.maximum(_crop(mammogram.pixels, placement, shape) - air, 0)
     mask = _crop(ndimage.gaussian_filter(breast.astype(np.float32), 1.0), placement, shape)
+    grey = _grey_scale(image, mask)
+    if find_top and is_upside_down(grey, mask):
+        image, mask, grey, placement = image[::-1], mask[::-1], grey[::-1], replace(placement, flipped=True)
     doubts = {
         "no breast was found": not found,
         "the breast has too few pixels": found and (bottom - top) * len(mammogram.pixels) < _LEAST_ROWS,
         "an implant fills much of the breast": found and shows_implant(image, mask),
     }
-    array = np.stack([ndimage.gaussian_filter(4 * mask * _grey_scale(image, mask) - 2, _BLUR), mask], dtype=np.float32)
+    array = np.stack([ndimage.gaussian_filter(4 * mask * grey - 2, _BLUR), mask], dtype=np.float32)
     return NetworkInput(array, doubts=tuple(text for text, holds in doubts.items() if holds), placement=placement)
+
+
+def is_plausible(breast: np.ndarray) -> bool:
+    return bool(_LEAST_AREA <= breast.mean() <= _MOST_AREA)
 
 
 def _with_dark_fat(breast: np.ndarray) -> np.ndarray:
@@ -55,8 +71,8 @@ def _with_dark_fat(breast: np.ndarray) -> np.ndarray:
 def _grey_scale(image: np.ndarray, mask: np.ndarray) -> np.ndarray:
     """The power law that takes the brightest tissue to 1 and fat to a fixed grey, both read clear of the skin."""
     core = ndimage.uniform_filter(mask, mask.shape[1] // 10 | 1, mode="nearest") > 0.97
-    fat, brightest = np.quantile(image[core if core.mean() > 0.05 else mask > 0.5], [_FAT_QUANTILE, 0.99]) + 1e-6
-    exponent = np.log(_FAT_GREY) / np.log(np.clip(fat / brightest, 0.05, 0.97))
+    fat, brightest = np.quantile(image[core if core.mean() > 0.05 else mask > 0.5], [FAT_QUANTILE, 0.99]) + 1e-6
+    exponent = np.log(FAT_GREY) / np.log(np.clip(fat / brightest, 0.05, 0.97))
     return np.minimum(np.minimum(image / brightest, 3) ** exponent, 1.3)
 
 

@@ -28,10 +28,10 @@ def make_preview(picture: np.ndarray, seen: NetworkInput, evidence: np.ndarray |
 
 def _place(crop: np.ndarray, placement: Placement, shape: tuple[int, ...]) -> np.ndarray:
     left, top, right, bottom = placement.box
+    crop = crop[:: -1 if placement.flipped else 1, :: -1 if placement.mirrored else 1]
+    crop = crop.T if placement.transposed else crop
     down = ((np.arange(shape[0]) + 0.5) / shape[0] - top) / (bottom - top)
     across = ((np.arange(shape[1]) + 0.5) / shape[1] - left) / (right - left)
-    if placement.mirrored:
-        across = 1 - across
     where = np.meshgrid(down * crop.shape[0] - 0.5, across * crop.shape[1] - 0.5, indexing="ij")
     covered = np.outer(abs(down - 0.5) <= 0.5, abs(across - 0.5) <= 0.5)
     return ndimage.map_coordinates(crop.astype(np.float32), where, order=1, mode="nearest") * covered

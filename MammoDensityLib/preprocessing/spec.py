@@ -7,7 +7,7 @@ import numpy as np
 
 @dataclass(frozen=True)
 class Preprocessing:
-    """``name`` is breast, matthews or squires. A released name never changes its meaning."""
+    """``name`` is breast, matthews, squires or upright. A released name never changes its meaning."""
 
     name: str
     rows: int
@@ -16,10 +16,15 @@ class Preprocessing:
 
 @dataclass(frozen=True)
 class Placement:
-    """Where an input lies in its source: (left, top, right, bottom) as fractions, and whether it was mirrored."""
+    """Where an input lies in its source: (left, top, right, bottom) as fractions, and how it was turned.
+
+    The box was first ``transposed``, then ``mirrored`` left to right and ``flipped`` top to bottom.
+    """
 
     box: tuple[float, float, float, float]
     mirrored: bool
+    flipped: bool = False
+    transposed: bool = False
 
 
 @dataclass(frozen=True, eq=False)

@@ -14,10 +14,12 @@ class Head:
 
     ``source`` (readers or categories) says what a VAS head was fitted to. A regression head has no spread of its
     own, and uses ``residual_sd``, its error on validation patients. ``calibrations`` is keyed by read-out, since
-    each has its own scores; the birads head's key is its kind.
+    each has its own scores; the birads head's key is its kind. ``site_spread`` is the SD between sites of a shift
+    along the density axis; the calibrations are then those of the widened logits (see site_spread.py).
     """
 
     kind: str
     source: str | None = None
     residual_sd: float | None = None
     calibrations: Mapping[str, Calibration] = field(default_factory=dict)
+    site_spread: float = 0.0
