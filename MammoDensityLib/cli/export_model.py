@@ -11,7 +11,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> int:
     from ..models.export import export_model
+    from ..models.folders import load_models
 
-    export_model(options.model, options.out)
+    [model] = set(load_models(options.model, "cpu").values())
+    export_model(model, options.out)
     print(f"Wrote {options.out}. Use it with --model, or as the model folder in 3D Slicer; it needs no network.")
     return 0

@@ -1,8 +1,12 @@
 """The first blocks of DINOv2-small (Oquab et al. 2023), with the published parameter names."""
 
+from typing import cast
+
 import torch
 from torch import nn
 from torch.nn import functional
+
+from .published import published_name
 
 WIDTH = 384
 PATCH = 14
@@ -60,7 +64,7 @@ class Dinov2(nn.Module):
 
     def select(self, published: dict[str, torch.Tensor]) -> dict[str, torch.Tensor]:
         """This module's state, out of the whole published network's."""
-        return {name: published[name.replace("layers", "encoder.layer")] for name in self.state_dict()}
+        return {name: published[published_name(name)] for name in self.state_dict()}
 
     def forward(self, grey: torch.Tensor, weights: torch.Tensor) -> tuple[list[torch.Tensor], torch.Tensor]:
         """Each block's patch tokens, (N, kept, WIDTH), and their indices, (N, kept), among ``weights``, (N, patches).
@@ -68,9 +72,11 @@ class Dinov2(nn.Module):
         Patches of weight 0, the air, are not computed. The others are attended to in proportion to their weight,
         so that a patch fades out as the outline moves across it.
         """
-        kept = weights.argsort(dim=1, descending=True, stable=True)[:, : int((weights > 0).sum(dim=1).max())]
+        count = (weights > 0).sum(dim=1).max().clamp(min=1).item()
+        torch._check(count >= 1)  # The exporter must be told, since this size depends on the data.
+        kept = weights.topk(cast(int, count), dim=1).indices
         with_class = functional.pad(kept + 1, (1, 0))
-        tokens = self.embeddings(grey).take_along_dim(with_class[..., None], dim=1)
+        tokens = self.embeddings(grey).gather(1, with_class[..., None].expand(-1, -1, WIDTH))
         attention_bias = functional.pad(weights.gather(1, kept).log(), (1, 0))[:, None, None]
         outputs = []
         for layer in self.layers:

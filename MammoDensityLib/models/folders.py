@@ -1,4 +1,4 @@
-"""Which model serves which head. Imports without torch."""
+"""Which model serves which head."""
 
 import os
 from collections.abc import Mapping, Sequence
@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..errors import MammoDensityError
-from .bundle import BUNDLE_FILE, model_hash, read_bundle
+from .bundle import BUNDLE_FILE, Bundle, model_hash, read_bundle
 
 if TYPE_CHECKING:
     from .model import Model
@@ -48,6 +48,14 @@ def load_models(model: Folders, device: str) -> dict[str, "Model"]:
 
     loaded = {folder: Model(folder, device) for folder in set(folders.values())}
     return {head: loaded[folder] for head, folder in folders.items()}
+
+
+def weights_checksum(bundle: Bundle) -> str | None:
+    """The first release exported its default without a checksum, but its description tells which model it is."""
+    if bundle.weights_sha256:
+        return bundle.weights_sha256
+    first = read_bundle(RELEASED_DEFAULTS[-1])
+    return first.weights_sha256 if bundle == first else None
 
 
 def _named(folder: Path) -> Path:

@@ -1,27 +1,27 @@
-"""A model folder, loaded and ready to run."""
+"""A model folder, loaded and ready to run: its encoder on ONNX Runtime or on a GPU, and its heads in NumPy."""
 
+import threading
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any, Protocol
 
 import numpy as np
-import torch
-from safetensors import SafetensorError
-from safetensors.torch import load_file, save
 
 from ..errors import MammoDensityError
 from ..preprocessing.spec import NetworkInput
-from ..storage.atomic import atomic_path
+from ..uncertainty.head_kinds import OUTPUT_COUNTS
 from ..uncertainty.unfamiliar import PREFIX as FAMILIARITY
 from ..uncertainty.unfamiliar import UNLIKE_TRAINING, unfamiliarity
+from .architectures import Architecture, architecture_named
 from .bundle import WEIGHTS_FILE, Bundle, model_hash, read_bundle, write_bundle
-from .device import choose_device
-from .network import Network
-from .published import locate
+from .device import CPU, Device, choose_device, find_device, parse_device
+from .folders import weights_checksum
+from .onnx_graph import Graph, check_shapes, needed_shapes
+from .published import read_backbone
+from .weights import Tensors, damaged_weights, merged, read_tensors, write_tensors
 
 __all__ = ["Model", "Prediction", "choose_device", "save_model"]
-
-_BACKBONE = "encoder.backbone."
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,74 +34,126 @@ class Prediction:
     evidence: np.ndarray | None = None
 
 
+class Encoder(Protocol):
+    def encode(self, arrays: Sequence[np.ndarray], evidence: bool) -> tuple[np.ndarray, np.ndarray | None]: ...
+
+
+class OnnxEncoder:
+    """A CPU is as fast on single images as on a batch, and their numbers then depend on no other image."""
+
+    def __init__(self, architecture: Architecture, state: Tensors) -> None:
+        shapes = needed_shapes(architecture.graph)
+        if unused := [name for name in state if name not in shapes and not name.endswith("num_batches_tracked")]:
+            raise ValueError(f"{architecture.name} has no place for the tensor {unused[0]}")
+        self._graph = Graph(architecture.graph, state)
+
+    def encode(self, arrays: Sequence[np.ndarray], evidence: bool) -> tuple[np.ndarray, np.ndarray | None]:
+        runs = [self._graph.run(array[None]) for array in arrays]
+        maps = np.concatenate([run["evidence"] for run in runs]) if evidence and "evidence" in runs[0] else None
+        return np.concatenate([run["features"] for run in runs]), maps
+
+
 class Model:
+    """Under the device auto, a GPU that fails gives way to the CPU, and ``notice`` then says why."""
+
     def __init__(self, folder: Path, device: str = "auto") -> None:
-        self.bundle = read_bundle(folder)
+        self.folder, self.bundle = folder, read_bundle(folder)
+        self.architecture = architecture_named(self.bundle.architecture)
         self.hash = model_hash(folder, self.bundle)
-        self.device = choose_device(device)
-        with torch.device("meta"):  # Every weight is about to be replaced.
-            self.network = Network(self.bundle.architecture, {n: head.kind for n, head in self.bundle.heads.items()})
-        try:
-            tensors = load_file(folder / WEIGHTS_FILE)
-            self._familiarity = {n: tensors.pop(n).float().numpy() for n in [*tensors] if n.startswith(FAMILIARITY)}
-            if published := getattr(self.network.encoder, "published", None):
-                backbone = self.network.encoder.backbone.select(load_file(locate(published, folder)))
-                tensors |= {_BACKBONE + name: tensor for name, tensor in backbone.items()}
-            self.network.load_state_dict(tensors, assign=True)
-        except (SafetensorError, RuntimeError) as error:
-            raise MammoDensityError(f"The weights in {folder} are damaged or are another model's: {error}") from error
-        self.network.to(self.device, torch.float32).eval().requires_grad_(False)
+        self.notice: str | None = None
+        self._wanted, self._switching = parse_device(device), threading.Lock()
+        self._tensors = read_tensors(folder / WEIGHTS_FILE, weights_checksum(self.bundle))
+        self._familiarity = {name: tensor for name, tensor in self._tensors.items() if name.startswith(FAMILIARITY)}
+        self._check_heads()
+        self.device, self._encoder = self._start()
 
     def head_parameters(self, head: str) -> tuple[np.ndarray, np.ndarray]:
         """The weight and the bias of a head."""
-        layer = self.network.heads.state_dict()
-        return layer[f"{head}.weight"].cpu().numpy(), layer[f"{head}.bias"].cpu().numpy()
+        weight, bias = (self._tensors[f"heads.{head}.{part}"] for part in ("weight", "bias"))
+        return weight.astype(np.float32, copy=False), bias.astype(np.float32, copy=False)
 
-    @torch.inference_mode()
+    def encoder_state(self) -> Tensors:
+        """The encoder's tensors, the published ones among them, named as in its ``state_dict()``."""
+        own = {n.removeprefix("encoder."): tensor for n, tensor in self._tensors.items() if n.startswith("encoder.")}
+        published = self.architecture.published
+        backbone = read_backbone(published, self.folder, needed_shapes(self.architecture.graph)) if published else {}
+        try:
+            return merged(backbone, own)
+        except ValueError as error:
+            raise damaged_weights(self.folder, error) from error
+
     def run(self, inputs: Sequence[NetworkInput], evidence: bool = False) -> list[Prediction]:
-        predictions = []
-        for batch in batches([image.array for image in inputs], self.device):
-            predictions += self.predict(*encode(self.network.encoder, batch, evidence))
-        return predictions
+        if not inputs:
+            return []
+        arrays, encoder = [image.array for image in inputs], self._encoder
+        try:
+            encoded = encoder.encode(arrays, evidence)
+        except Exception as error:  # A GPU's failures come as many kinds of error.
+            if isinstance(encoder, OnnxEncoder):
+                raise
+            with self._switching:
+                if self._encoder is encoder:
+                    self.device, self._encoder = self._give_up_gpu(error, self.encoder_state())
+            encoded = self._encoder.encode(arrays, evidence)
+        return self.predict(*encoded)
 
-    def predict(self, features: torch.Tensor, maps: np.ndarray | None = None) -> list[Prediction]:
-        """All that follows the encoder."""
-        logits = {name: head(features).cpu().numpy() for name, head in self.network.heads.items()}
-        if not all(np.isfinite(values).all() for values in logits.values()):
+    def predict(self, features: np.ndarray, maps: np.ndarray | None = None) -> list[Prediction]:
+        """All that follows the encoder; row by row, so that no image's rounding depends on its batch."""
+        rows = np.asarray(features)
+        return [self._prediction(row, None if maps is None else maps[index]) for index, row in enumerate(rows)]
+
+    def _prediction(self, features: np.ndarray, evidence: np.ndarray | None) -> Prediction:
+        heads = {name: self.head_parameters(name) for name in self.bundle.heads}
+        try:
+            with np.errstate(all="ignore"):
+                logits = {name: weight @ features + bias for name, (weight, bias) in heads.items()}
+                [distance] = unfamiliarity(self._familiarity, features[None])
+        except (KeyError, ValueError) as error:
+            raise damaged_weights(self.folder, f"they do not fit {self.architecture.name} ({error!r})") from error
+        if not all(np.isfinite(each).all() for each in (*logits.values(), distance, evidence) if each is not None):
             raise MammoDensityError(f"The model {self.bundle.name} gave outputs that are not numbers.")
-        rows = features.cpu().numpy()
-        return [
-            Prediction(
-                rows[index],
-                {name: values[index] for name, values in logits.items()},
-                (UNLIKE_TRAINING,) if distance > 1 else (),
-                None if maps is None else maps[index],
-            )
-            for index, distance in enumerate(unfamiliarity(self._familiarity, rows))
-        ]
+        return Prediction(features, logits, (UNLIKE_TRAINING,) if distance > 1 else (), evidence)
+
+    def _check_heads(self) -> None:
+        try:
+            for name, head in self.bundle.heads.items():
+                check_shapes(self._tensors, {f"heads.{name}.bias": (OUTPUT_COUNTS[head.kind],)})
+                width = np.shape(self._tensors.get(f"heads.{name}.weight", 0))[1:2]
+                check_shapes(self._tensors, {f"heads.{name}.weight": (OUTPUT_COUNTS[head.kind], *width)})
+        except ValueError as error:
+            raise damaged_weights(self.folder, error) from error
+
+    def _start(self) -> tuple[Device, Encoder]:
+        state = self.encoder_state()
+        try:
+            if (device := find_device(self._wanted)) != CPU:
+                from .torch_encoder import TorchEncoder
+
+                return device, TorchEncoder(self.architecture, state, device)
+        except MammoDensityError:
+            raise
+        except Exception as error:
+            return self._give_up_gpu(error, state)
+        return CPU, self._on_cpu(state)
+
+    def _on_cpu(self, state: Tensors) -> Encoder:
+        try:
+            return OnnxEncoder(self.architecture, state)
+        except ValueError as error:
+            raise damaged_weights(self.folder, error) from error
+
+    def _give_up_gpu(self, error: Exception, state: Tensors) -> tuple[Device, Encoder]:
+        encoder = self._on_cpu(state)  # First, since weights that do not fit are no fault of the GPU.
+        reason = (str(error).strip() or repr(error)).partition("\n")[0].rstrip(".")
+        if self._wanted.type != "auto":
+            raise MammoDensityError(
+                f"The device {self._wanted} failed: {reason}. Free it, or choose the device cpu or auto."
+            ) from error
+        self.notice = f"Ran on the CPU, because the GPU failed: {reason}."
+        return CPU, encoder
 
 
-def batches(arrays: Sequence[np.ndarray], device: torch.device) -> list[torch.Tensor]:
-    """One pinned batch for CUDA. A CPU is as fast on single images, whose numbers then depend on no other image."""
-    if device.type == "cuda" and arrays:
-        return [torch.from_numpy(np.stack(arrays)).pin_memory().to(device, non_blocking=True)]
-    return [torch.tensor(np.ascontiguousarray(array))[None] for array in arrays]
-
-
-def encode(encoder: torch.nn.Module, batch: torch.Tensor, evidence: bool) -> tuple[torch.Tensor, np.ndarray | None]:
-    """Features in single precision, computed in half precision on CUDA, and maps if wanted and to be had."""
-    with_evidence = getattr(encoder, "features_and_evidence", None) if evidence else None
-    try:
-        with torch.autocast(batch.device.type, torch.float16, enabled=batch.is_cuda):
-            features, maps = with_evidence(batch) if with_evidence else (encoder(batch), None)
-    except torch.cuda.OutOfMemoryError as error:
-        raise MammoDensityError(f"The GPU is out of memory; free it, or choose the device cpu. ({error})") from error
-    return features.float(), None if maps is None else maps.cpu().numpy()
-
-
-def save_model(folder: Path, bundle: Bundle, tensors: Mapping[str, torch.Tensor | np.ndarray]) -> None:
-    """``tensors`` are named as in ``Network.state_dict()``, with those of ``fit_familiarity`` beside them."""
-    stored = {name: torch.as_tensor(tensor).detach().cpu().contiguous() for name, tensor in tensors.items()}
-    with atomic_path(folder / WEIGHTS_FILE) as scratch:
-        scratch.write_bytes(save(stored))
-        write_bundle(folder, bundle)
+def save_model(folder: Path, bundle: Bundle, tensors: Mapping[str, Any]) -> None:
+    """``tensors``, torch's or NumPy's, are named as in ``Network.state_dict()``; ``fit_familiarity``'s go beside."""
+    arrays = {name: np.asarray(t.detach().cpu() if hasattr(t, "detach") else t) for name, t in tensors.items()}
+    write_bundle(folder, replace(bundle, weights_sha256=write_tensors(folder / WEIGHTS_FILE, arrays)))

@@ -2,29 +2,26 @@
 
 from collections.abc import Mapping
 from importlib import import_module
+from typing import Any
 
 import torch
 from torch import nn
 
-from ..errors import MammoDensityError
 from ..uncertainty.head_kinds import OUTPUT_COUNTS
+from .architectures import Architecture, architecture_named
 
-_ENCODERS = {
-    "dinov2-pooled": ("pooled", "PooledDinov2"),
-    "preact-resnet34-gn": ("preact_resnet", "PreActResNet34"),
-    "resnet18": ("resnet", "ResNet18"),
-}
+
+def build_encoder(architecture: Architecture) -> Any:
+    """A module that maps (N, channels, rows, columns) to (N, ``feature_count``)."""
+    return getattr(import_module(f".{architecture.module}", __package__), architecture.encoder)()
 
 
 class Network(nn.Module):
-    """An encoder maps (N, channels, rows, columns) to (N, ``feature_count``). ``heads`` maps names to kinds."""
+    """``heads`` maps names to kinds."""
 
     def __init__(self, architecture: str, heads: Mapping[str, str]) -> None:
         super().__init__()
-        if architecture not in _ENCODERS:
-            raise MammoDensityError(f"Unknown architecture {architecture!r}; this release has {', '.join(_ENCODERS)}.")
-        module, name = _ENCODERS[architecture]
-        self.encoder = getattr(import_module(f".{module}", __package__), name)()
+        self.encoder = build_encoder(architecture_named(architecture))
         self.heads = nn.ModuleDict(
             {head: nn.Linear(self.encoder.feature_count, OUTPUT_COUNTS[kind]) for head, kind in heads.items()}
         )

@@ -1,13 +1,22 @@
 """Weights that others published: fetched from their hub once, checked, and then read from the cache."""
 
 import hashlib
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
+
+import numpy as np
+from safetensors import safe_open
 
 from ..errors import MammoDensityError
 
 _FILE = "model.safetensors"
+_BACKBONE = "backbone."
 CARRIED_FILE = "published.safetensors"
+_CARRY_IN = (
+    "Where downloads are blocked, run `mammodensity export-model --out DIR` on a connected machine, carry DIR in, "
+    "and pass it with --model."
+)
 
 
 @dataclass(frozen=True)
@@ -29,32 +38,65 @@ RESNET18 = Published(
 )
 
 
+def read_backbone(published: Published, folder: Path, names: Iterable[str]) -> dict[str, np.ndarray]:
+    """Of an encoder's tensors, those that were published."""
+    with safe_open(locate(published, folder), "np") as file:
+        ours = (name for name in names if name.startswith(_BACKBONE))
+        return {name: file.get_tensor(published_name(name.removeprefix(_BACKBONE))) for name in ours}
+
+
+def published_name(name: str) -> str:
+    return name.replace("layers", "encoder.layer")
+
+
 def locate(published: Published, folder: Path) -> Path:
     """The copy that a self-contained model folder carries, or else the hub's."""
     carried = folder / CARRIED_FILE
-    return checked(carried, published) if carried.is_file() else fetch(published)
+    if not carried.is_file():
+        return fetch(published)
+    if fault := _fault(carried, published):
+        raise MammoDensityError(f"{fault} Copy the folder again, or delete that file to have it downloaded.")
+    return carried
 
 
 def fetch(published: Published) -> Path:
-    """The checked file. With a pinned revision, the hub's client answers from its cache without the network."""
+    """The checked file. A damaged one in the cache is downloaded again."""
+    path = _download(published)
+    if fault := _fault(path, published):
+        _discard(path, fault)
+        path = _download(published, "Its cached copy was damaged, and has been removed. ")
+        if fault := _fault(path, published):
+            _discard(path, fault)
+            raise MammoDensityError(f"{fault} It was just downloaded, so a proxy may have changed it. {_CARRY_IN}")
+    return path
+
+
+def _download(published: Published, remark: str = "") -> Path:
+    """With a pinned revision, the hub's client answers from its cache without the network."""
     from huggingface_hub import hf_hub_download
 
     try:
-        path = Path(hf_hub_download(published.repository, _FILE, revision=published.revision))
+        return Path(hf_hub_download(published.repository, _FILE, revision=published.revision))
     except Exception as error:  # The client passes on the errors of whichever HTTP library it uses.
         raise MammoDensityError(
-            f"Cannot download {published.repository} from huggingface.co ({error}). Where downloads are blocked, run "
-            "`mammodensity export-model --out DIR` on a connected machine, carry DIR in, and pass it with --model."
+            f"Cannot download {published.repository} from huggingface.co ({error}). {remark}{_CARRY_IN}"
         ) from error
-    return checked(path, published)
 
 
-def checked(path: Path, published: Published) -> Path:
+def _discard(path: Path, fault: str) -> None:
+    """The cache's file is a link to a blob. With only the link gone, the client would link to the same blob again."""
+    files = [*dict.fromkeys((path.resolve(), path))]
+    try:
+        for file in files:
+            file.unlink(missing_ok=True)
+    except OSError as error:
+        listed = " and ".join(map(str, files))
+        raise MammoDensityError(f"{fault} Delete {listed}, and run again ({error.strerror}).") from error
+
+
+def _fault(path: Path, published: Published) -> str | None:
     with path.open("rb") as file:
         found = hashlib.file_digest(file, "sha256").hexdigest()
-    if found != published.sha256:
-        raise MammoDensityError(
-            f"{path} is not the published {published.repository}: expected SHA-256 {published.sha256}, found {found}. "
-            "Delete it and fetch it again."
-        )
-    return path
+    if found == published.sha256:
+        return None
+    return f"{path} is not the published {published.repository}: expected SHA-256 {published.sha256}, found {found}."

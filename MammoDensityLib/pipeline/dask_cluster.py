@@ -13,7 +13,7 @@ from ..results import Skipped
 from ..storage.digests import code_digest
 from .decode import Decoder
 from .infer import GPU_BATCH, infer, on_gpu
-from .local import ahead, use_one_thread
+from .local import Notify, ahead, once_each
 from .model_cache import ModelChoice, warm_models
 from .process_pool import Workers
 
@@ -40,9 +40,10 @@ def connect(address: str) -> "Client":
 
 
 def run_on_cluster(
-    exams: Sequence[Exam], decoder: Decoder, choice: ModelChoice, address: str
+    exams: Sequence[Exam], decoder: Decoder, choice: ModelChoice, address: str, notify: Notify = None
 ) -> Generator[ImageOutputs | Skipped, None, None]:
     """One outcome for each image, in order. Dask gives the exams of a lost worker to the others."""
+    tell = once_each(notify)
     with closing(connect(address)) as client:
         from distributed import KilledWorker
 
@@ -53,28 +54,30 @@ def run_on_cluster(
         )
         for exam, future in zip(exams, ahead(futures, _EXAMS_AHEAD), strict=True):
             try:
-                outcomes = future.result()
+                outcomes, notices = future.result()
             except KilledWorker:
                 reason = "was not analysed: every Dask worker that tried its exam died"
-                outcomes = [Skipped(info_of(source).path, reason) for source in exam.images]
+                outcomes, notices = [Skipped(info_of(source).path, reason) for source in exam.images], []
             except MammoDensityError:
                 raise
             except Exception as error:  # The scheduler is gone, or a worker cannot import the package.
                 raise MammoDensityError(
                     f"The Dask cluster at {address} failed ({error!r}). Put it right and run the same command again."
                 ) from error
+            tell(notices)
             yield from outcomes
 
 
-def _analyse(exam: Exam, decoder: Decoder, choice: ModelChoice, code: str) -> list[ImageOutputs | Skipped]:
+def _analyse(
+    exam: Exam, decoder: Decoder, choice: ModelChoice, code: str
+) -> tuple[list[ImageOutputs | Skipped], list[str | None]]:
     """Decoding stays in a process of its own, so that a file cannot take a worker and its other exams down."""
     if code != code_digest():
         raise MammoDensityError("A Dask worker has another version of MammoDensity. Install the same one everywhere.")
     models = warm_models(choice)
-    use_one_thread()
     size = GPU_BATCH if on_gpu(models) else 1
     outcomes = []
     with closing(Workers()) as workers:
         for start in range(0, len(exam.images), size):
             outcomes += infer(models, [decoder.decode_in(workers, each) for each in exam.images[start : start + size]])
-    return outcomes
+    return outcomes, [model.notice for model in models.values()]

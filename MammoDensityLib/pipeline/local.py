@@ -5,8 +5,9 @@ would wait for each other whenever a decoder interrupts one, and it makes every 
 """
 
 import os
+import warnings
 from collections import deque
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
 from itertools import islice
@@ -24,13 +25,16 @@ if TYPE_CHECKING:
     from .infer import Models
 
 T = TypeVar("T")
+Notify = Callable[[str], None] | None
+"""Who is told that the GPU failed. With nobody, it is a ``RuntimeWarning``."""
 
 MOST_WORKERS = 64
+_MOST_THREADS = 16
 _IMAGES_THAT_REPAY_A_WORKER = 4
 
 
 def run_locally(
-    exams: Sequence[Exam], decoder: Decoder, load: Callable[[], "Models"], workers: int | None
+    exams: Sequence[Exam], decoder: Decoder, load: Callable[[], "Models"], workers: int | None, notify: Notify = None
 ) -> Generator[ImageOutputs | Skipped, None, None]:
     """One outcome for each image, in order. ``load`` is called once the first images are on their way."""
     sources = [source for exam in exams for source in exam.images]
@@ -42,9 +46,9 @@ def run_locally(
         decoding = ahead((decoders.submit(decoder.decode_in, isolation, source) for source in sources), 2 * count + 8)
 
         models = load()
-        cpu_threads = _network_threads(stack)
-        threads, size = (1, GPU_BATCH) if on_gpu(models) else (cpu_threads, 1)
-        networks = ThreadPoolExecutor(threads, initializer=use_one_thread)
+        # Threads take turns on a GPU, and are there for the CPU should the GPU fail.
+        threads, size = _network_threads(), GPU_BATCH if on_gpu(models) else 1
+        networks, tell = ThreadPoolExecutor(threads), once_each(notify)
         stack.callback(_stop, networks, processes)
 
         def finish(batch: list[Future[Decoded | Skipped]]) -> list[ImageOutputs | Skipped]:
@@ -53,7 +57,9 @@ def run_locally(
         # A batch never spans exams, so that half precision rounds an exam the same way in a resumed run.
         sizes = (min(size, left) for exam in exams for left in range(len(exam.images), 0, -size))
         for future in ahead((networks.submit(finish, list(islice(decoding, each))) for each in sizes), 2 * threads + 2):
-            yield from future.result()
+            outcomes = future.result()
+            tell(model.notice for model in models.values())
+            yield from outcomes
 
 
 def ahead(items: Iterator[T], count: int) -> Iterator[T]:
@@ -68,20 +74,26 @@ def ahead(items: Iterator[T], count: int) -> Iterator[T]:
     return drain()
 
 
-def use_one_thread() -> None:
-    import torch
+def once_each(notify: Notify) -> Callable[[Iterable[str | None]], None]:
+    """What passes on the models' notices, each once in a run."""
+    told: set[str] = set()
 
-    torch.get_num_threads()  # A thread's first use of torch resets its count, so get that over with.
-    torch.set_num_threads(1)
+    def tell(notices: Iterable[str | None]) -> None:
+        for notice in notices:
+            if notice and notice not in told:
+                told.add(notice)
+                if notify:
+                    notify(notice)
+                else:
+                    warnings.warn(notice, RuntimeWarning, stacklevel=1)
+
+    return tell
 
 
-def _network_threads(stack: ExitStack) -> int:
-    """As many as torch itself would use. Its setting belongs to the caller, so it is put back afterwards."""
-    import torch
-
-    threads = torch.get_num_threads()
-    stack.callback(torch.set_num_threads, threads)
-    return min(threads, _cores(), 16)
+def _network_threads() -> int:
+    """Clusters limit a job's threads with OMP_NUM_THREADS."""
+    limit = os.environ.get("OMP_NUM_THREADS", "")
+    return min(max(int(limit), 1) if limit.isdecimal() else _MOST_THREADS, _cores(), _MOST_THREADS)
 
 
 def _worker_count(images: int, asked: int | None, load: Callable[[], "Models"]) -> int:

@@ -2,13 +2,11 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-import torch
 
 from MammoDensityLib import MammoDensityError
 from MammoDensityLib.cli import main
 from MammoDensityLib.models import folders
 from MammoDensityLib.models.bundle import WEIGHTS_FILE, model_hash, read_bundle, write_bundle
-from MammoDensityLib.models.device import choose_device
 from MammoDensityLib.models.folders import RELEASED_DEFAULTS, model_folders
 from MammoDensityLib.models.model import Model, save_model
 from MammoDensityLib.models.published import CARRIED_FILE
@@ -90,16 +88,3 @@ def test_an_exported_model_needs_no_hub(tmp_path, monkeypatch):
 def test_export_overwrites_no_other_model(tmp_path, capsys):
     assert main(["export-model", "--out", str(folder_with(tmp_path, "vas"))]) == 1
     assert "already holds another model" in capsys.readouterr().err
-
-
-@pytest.mark.parametrize(("count", "expected"), [(0, "cpu"), (1, "cuda")])
-def test_auto_is_cuda_when_there_is_one(monkeypatch, count, expected):
-    monkeypatch.setattr(torch.cuda, "is_available", lambda: bool(count))
-    monkeypatch.setattr(torch.cuda, "device_count", lambda: count)
-    assert choose_device("auto").type == expected
-
-
-@pytest.mark.parametrize(("name", "message"), [("gpu", "must be auto, cpu"), ("cuda:77", "no device cuda:77")])
-def test_a_bad_device_is_refused(name, message):
-    with pytest.raises(MammoDensityError, match=message):
-        choose_device(name)

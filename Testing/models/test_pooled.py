@@ -4,10 +4,12 @@ import torch
 
 from MammoDensityLib import ImageInfo, Mammogram, analyze
 from MammoDensityLib.io.mammogram import Exam
+from MammoDensityLib.models.device import CPU
 from MammoDensityLib.models.dinov2 import WIDTH, Block
 from MammoDensityLib.models.folders import RELEASED_DEFAULTS
 from MammoDensityLib.models.model import Model
 from MammoDensityLib.models.pooled import pool
+from MammoDensityLib.models.torch_encoder import TorchEncoder
 from MammoDensityLib.phantom.anatomy import Build
 from MammoDensityLib.phantom.render import render
 from MammoDensityLib.pipeline.pipeline import Pipeline
@@ -45,8 +47,9 @@ def test_a_block_is_torchs_own_transformer_layer():
 def test_an_image_has_the_same_features_in_a_batch_with_a_breast_of_another_shape(model):
     inputs = [prepare(mammogram(30), model.bundle.preprocessing).array for _ in range(2)]
     inputs[1][1] = 1  # No air, so that the first image is padded with patches of weight 0.
-    batch = torch.tensor(np.stack(inputs))
-    torch.testing.assert_close(model.network.encoder(batch)[:1], model.network.encoder(batch[:1]), atol=1e-4, rtol=0)
+    encoder = TorchEncoder(model.architecture, model.encoder_state(), CPU)
+    (together, _), (alone, _) = encoder.encode(inputs, False), encoder.encode(inputs[:1], False)
+    np.testing.assert_allclose(together[:1], alone, atol=1e-4)
 
 
 def test_pooling_ignores_the_air_and_the_corner_of_the_muscle():

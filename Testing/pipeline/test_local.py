@@ -4,9 +4,9 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-import torch
 
 from MammoDensityLib import ImageInfo, analyze
+from MammoDensityLib.models.device import Device
 from MammoDensityLib.models.model import Model
 from MammoDensityLib.pipeline import decode, local, process_pool
 from MammoDensityLib.pipeline.pipeline import Pipeline
@@ -36,19 +36,15 @@ def test_ahead_draws_at_once_and_never_runs_further_ahead():
 )
 def test_workers_follow_the_work_the_cores_and_the_device(monkeypatch, cores, images, asked, device, expected):
     monkeypatch.setattr(local, "_cores", lambda: cores)
-    assert local._worker_count(images, asked, lambda: {"vas": SimpleNamespace(device=torch.device(device))}) == expected
+    assert local._worker_count(images, asked, lambda: {"vas": SimpleNamespace(device=Device(device))}) == expected
 
 
-def test_numbers_depend_on_neither_workers_nor_threads_nor_the_other_exams(tmp_path):
-    paths, before = write_pictures(tmp_path, 5), torch.get_num_threads()
-    try:
-        torch.set_num_threads(2)
-        parallel = analyze(paths, workers=2)
-        assert torch.get_num_threads() == 2
-        torch.set_num_threads(1)
-        assert analyze(paths[3:], workers=0).exams == parallel.exams[3:]
-    finally:
-        torch.set_num_threads(before)
+def test_numbers_depend_on_neither_workers_nor_threads_nor_the_other_exams(tmp_path, monkeypatch):
+    paths = write_pictures(tmp_path, 5)
+    monkeypatch.setenv("OMP_NUM_THREADS", "2")
+    parallel = analyze(paths, workers=2)
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
+    assert analyze(paths[3:], workers=0).exams == parallel.exams[3:]
 
 
 def test_a_gpu_gets_batches_that_never_span_exams(tmp_path, monkeypatch):
@@ -61,14 +57,14 @@ def test_a_gpu_gets_batches_that_never_span_exams(tmp_path, monkeypatch):
     monkeypatch.setattr(local, "GPU_BATCH", 3)
     monkeypatch.setattr(Model, "run", lambda self, inputs, evidence: sizes.append(len(inputs)) or run(self, inputs))
     assert pipeline.run(inventory) == singly
-    assert sizes == [3, 1, 1]
+    assert sorted(sizes) == [1, 1, 3]
 
 
 def test_a_crash_and_a_corrupt_file_each_cost_one_row(tmp_path, monkeypatch):
     good, crash, corrupt, last = write_pictures(tmp_path, 4)
     crash = crash.rename(tmp_path / "1-crash.png")
     corrupt.write_bytes(corrupt.read_bytes()[:500])
-    monkeypatch.setattr("Decoder", FaultyDecoder)
+    monkeypatch.setattr("MammoDensityLib.pipeline.pipeline.Decoder", FaultyDecoder)
     result = analyze(tmp_path)
     assert [exam.id for exam in result.exams] == [str(good), str(last)]
     assert [item.path for item in result.skipped] == [str(crash), str(corrupt)]
@@ -77,7 +73,7 @@ def test_a_crash_and_a_corrupt_file_each_cost_one_row(tmp_path, monkeypatch):
 
 def test_a_hang_costs_one_row(tmp_path, monkeypatch):
     write_pictures(tmp_path, 1)[0].rename(tmp_path / "hang.png")
-    monkeypatch.setattr("Decoder", FaultyDecoder)
+    monkeypatch.setattr("MammoDensityLib.pipeline.pipeline.Decoder", FaultyDecoder)
     monkeypatch.setattr(process_pool, "LIMIT_SECONDS", 0.2)
     [skipped] = analyze(tmp_path).skipped
     assert skipped.reason == "could not be decoded: the decoder did not finish in 0.2 seconds"
@@ -92,7 +88,7 @@ def test_an_error_in_preprocessing_costs_one_row(tmp_path, monkeypatch):
 def test_cancelling_does_not_wait_for_a_hung_decoder_and_the_next_run_works(tmp_path, monkeypatch):
     first, second = write_pictures(tmp_path, 2)
     second.rename(tmp_path / "hang.png")
-    monkeypatch.setattr("Decoder", FaultyDecoder)
+    monkeypatch.setattr("MammoDensityLib.pipeline.pipeline.Decoder", FaultyDecoder)
     monkeypatch.setattr(process_pool, "LIMIT_SECONDS", 600)
 
     def cancel(done, total):

@@ -1,0 +1,97 @@
+"""Export the networks from torch as ONNX graphs without weights. Run it after any change to a network:
+
+python -m MammoDensityLib.models.onnx_export [ARCHITECTURE...]
+"""
+
+import json
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+import onnx_ir as ir
+import onnxscript.optimizer
+import torch
+from onnx_ir.passes.common import ClearMetadataAndDocStringPass
+from torch import nn
+
+from ..storage.atomic import atomic_path
+from .architectures import ARCHITECTURES, Architecture, architecture_named
+from .network import build_encoder
+
+# ONNX Runtime 1.23.2, the last for Slicer on macOS, reads these.
+_OPSET = 20
+_IR_VERSION = 10
+
+
+def export_graph(
+    network: nn.Module, example: torch.Tensor, path: Path, outputs: Sequence[str], method: str = "forward"
+) -> None:
+    """Write ``path``, for one image of any rows and columns, and beside it the shapes of the tensors that it needs."""
+    free = torch.export.Dim.DYNAMIC
+    program = torch.onnx.export(
+        _Method(network, method).eval(),
+        (example,),
+        input_names=["image"],
+        output_names=outputs,
+        dynamic_shapes=({2: free, 3: free},),
+        opset_version=_OPSET,
+        optimize=False,
+        verbose=False,
+    )
+    assert program is not None
+    model = program.model
+    image = model.graph.inputs[0]
+    image.shape = ir.Shape([*example.shape[:2], "rows", "columns"])
+    shapes = _without_weights(model, [*network.state_dict()])
+    ClearMetadataAndDocStringPass()(model)  # It holds stack traces, with this machine's paths.
+    model.ir_version = _IR_VERSION
+    proto = ir.to_proto(model)
+    del proto.graph.value_info[:]
+    with atomic_path(path) as graph, atomic_path(path.with_suffix(".json")) as listing:
+        graph.write_bytes(proto.SerializeToString())
+        lines = (f" {json.dumps(name)}: {json.dumps(shape)}" for name, shape in shapes.items())
+        listing.write_text("{\n" + ",\n".join(lines) + "\n}\n", encoding="utf-8")
+
+
+class _Method(nn.Module):
+    def __init__(self, network: nn.Module, method: str) -> None:
+        super().__init__()
+        self.network, self._method = network, method
+
+    def forward(self, image: torch.Tensor) -> object:
+        return getattr(self.network, self._method)(image)
+
+
+def _without_weights(model: ir.Model, names: Sequence[str]) -> dict[str, list[int]]:
+    """While the graph is simplified its weights are inputs, so that none is folded into a constant."""
+    graph = model.graph
+    weights = {name: graph.initializers.pop(key) for name in names if (key := f"network.{name}") in graph.initializers}
+    tensors = {name: value.const_value for name, value in weights.items()}
+    for name, value in weights.items():
+        value.name, value.const_value = name, None
+        graph.inputs.append(value)
+    onnxscript.optimizer.optimize(model)
+    shapes = {}
+    for name, value in weights.items():
+        graph.inputs.remove(value)
+        if (tensor := tensors[name]) is not None and value.uses():
+            value.const_value = ir.ExternalTensor(
+                "weights", 0, tensor.nbytes, tensor.dtype, shape=tensor.shape, name=name
+            )
+            graph.register_initializer(value)
+            shapes[name] = [*tensor.shape.numpy()]
+    return shapes
+
+
+def export_encoder(architecture: Architecture) -> None:
+    encoder = build_encoder(architecture)
+    example = torch.ones(1, architecture.channels, 231, 161)
+    if hasattr(encoder, "features_and_evidence"):
+        export_graph(encoder, example, architecture.graph, ("features", "evidence"), "features_and_evidence")
+    else:
+        export_graph(encoder, example, architecture.graph, ("features",))
+
+
+if __name__ == "__main__":
+    for chosen in [architecture_named(name) for name in sys.argv[1:]] or ARCHITECTURES:
+        export_encoder(chosen)
