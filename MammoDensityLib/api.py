@@ -1,7 +1,7 @@
 """The workflows: analyze, adapt and evaluate. The command line and Slicer's worker only translate to these."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from copy import copy
 from dataclasses import replace
 from inspect import signature
@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from .adaptation.methods import DEFAULT_RIDGE, check_method
 from .cohort.destinations import Destinations
+from .cohort.overwriting import Outputs
 from .cohort.to_files import RunToFiles
 from .errors import MammoDensityError
 from .io.exams import Inventory
@@ -17,7 +18,6 @@ from .io.mammogram import Mammogram
 from .pipeline.pipeline import PathLike, Pipeline
 from .progress import SILENT, TERMINAL, Listener
 from .results import Result
-from .storage.writable import check_writable
 
 if TYPE_CHECKING:
     from .adaptation.fit import SiteFit
@@ -75,7 +75,7 @@ class Analyzer:
             raise MammoDensityError("Give either files and folders, or a manifest.")
         sources = [] if paths is None else [paths] if isinstance(paths, str | os.PathLike | Mammogram) else [*paths]
         to = Destinations(**{name: Path(path).expanduser() for name, path in outputs.items() if path})
-        to.check([*_files([*sources, manifest]), *self._pipeline.files])
+        to.check(_files(sources), [*_files([manifest]), *self._pipeline.files])
         pipeline = copy(self._pipeline)
         pipeline.previews = previews or bool(to.html)
         pipeline.check_resources()
@@ -108,9 +108,7 @@ class Analyzer:
         check_method(method, ridge)
         if warm_start and method != "finetune":
             raise MammoDensityError("--warm-start goes with --method finetune.")
-        check_writable(out)
-        manifest = _read_manifest(table)
-        _keep_inputs(out, [*_files([table]), *pipeline.files, *(Path(info.path) for info in manifest.images)])
+        manifest = self._read_for({"--out": out}, table)
         inventory = self._scan(manifest)
         exams = labelled_exams(inventory, pipeline.scorer.bundles)
         with self._listener.stage("Analysing", "images") as progress:
@@ -141,10 +139,7 @@ class Analyzer:
 
         pipeline = self._pipeline
         files = [Path(out, name).expanduser() for name in ("metrics.json", "report.html")] if out else []
-        for path in files:
-            _keep_inputs(path, [*_files([table]), *pipeline.files])
-            check_writable(path)
-        manifest = _read_manifest(table)
+        manifest = self._read_for({path.name: path for path in files}, table)
         columns = find_columns([by] if isinstance(by, str) else by, manifest.columns)
         others = [self._to_compare(folder) for folder in dict.fromkeys(compare)]
         selection = select(self._scan(manifest), pipeline.scorer.bundles, manifest.notes)
@@ -167,6 +162,15 @@ class Analyzer:
             write_metrics(evaluation, files[0])
             write_report(evaluation, files[1])
         return evaluation
+
+    def _read_for(self, outputs: Mapping[str, Path], table: Table) -> "Manifest":
+        """The table, once it is sure that the outputs can be written and will cost no input."""
+        guard = Outputs(outputs)
+        guard.check([*_files([table]), *self._pipeline.files])
+        manifest = _read_manifest(table)
+        for info in manifest.images:
+            guard.keep(Path(info.path))
+        return manifest
 
     def _scan(self, manifest: "Manifest") -> Inventory:
         self._pipeline.check_resources()
@@ -227,8 +231,3 @@ def _read_manifest(table: Table) -> "Manifest":
 
 def _files(inputs: Iterable[object]) -> list[Path]:
     return [Path(each) for each in inputs if isinstance(each, str | os.PathLike)]
-
-
-def _keep_inputs(out: Path, inputs: Iterable[Path]) -> None:
-    if out.exists() and any(path.exists() and path.samefile(out) for path in inputs):
-        raise MammoDensityError(f"--out would overwrite the input {out}. Name a new file.")

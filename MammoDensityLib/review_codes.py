@@ -17,6 +17,7 @@ _OPENINGS = {
     "uncalibrated_level": "The (BI-RADS set|VAS interval) is uncalibrated",
     "forced": "It was analysed on request",
     "white_background": "Its background is white",
+    "carried_over": "Carried over from release",
     "on_its_side": "It seems to lie on its side",
 }
 _REASON = re.compile("|".join(f"(?P<{code}>{opening})" for code, opening in _OPENINGS.items()))

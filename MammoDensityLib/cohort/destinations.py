@@ -5,17 +5,17 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from ..errors import MammoDensityError
+from ..io.exams import Inventory
 from ..io.mammogram import info_of
 from ..reports.csv_report import skipped_path
-from ..reports.names import EVIDENCE_SUFFIX, SR_SUFFIX
-from ..storage.writable import check_writable
+from ..reports.names import EVIDENCE_SUFFIX, MASK_SUFFIX, SR_SUFFIX
+from ..storage.writable import can_write, check_writable
+from .overwriting import Outputs
 
-if TYPE_CHECKING:
-    from ..io.exams import Inventory
-
+_JOURNAL_SUFFIX = ".journal.jsonl"
+_JOURNAL_IN_FOLDER = f"mammodensity{_JOURNAL_SUFFIX}"
 _UNFINISHED = re.compile(r"\.[0-9a-f]{32}\.partial(\.\w+)?")
 
 
@@ -27,86 +27,78 @@ class Destinations:
     html: Path | None = None
     sr: Path | None = None
     evidence: Path | None = None
+    masks: Path | None = None
+    csv_patients: Path | None = None
+
+    @cached_property
+    def journal(self) -> Path | None:
+        """Named after the first output. A run that writes nothing has nothing to resume.
+
+        Tools that send the folder of structured reports to a PACS fail on any other file, so it lies beside that.
+        """
+        if first := self.csv or self.json or self.csv_images or self.html or self.csv_patients:
+            return first.with_suffix(_JOURNAL_SUFFIX)
+        if self.evidence and not self.sr:
+            return self.evidence / _JOURNAL_IN_FOLDER
+        folder = self.sr or self.masks
+        beside = folder and Path(f"{folder.resolve()}{_JOURNAL_SUFFIX}")
+        return beside if beside and can_write(beside) else None
 
     @property
-    def journal(self) -> Path | None:
-        """Named after the first output. A run that writes nothing has nothing to resume."""
-        if first := self.csv or self.json or self.csv_images or self.html:
-            return first.with_suffix(".journal.jsonl")
-        folder = self.sr or self.evidence
-        return folder / "mammodensity.journal.jsonl" if folder else None
+    def misplaced_journal(self) -> Path | None:
+        """Where release 0.1.0 kept it."""
+        return self.sr / _JOURNAL_IN_FOLDER if self.sr and (self.sr / _JOURNAL_IN_FOLDER).is_file() else None
 
-    def check(self, inputs: Iterable[Path]) -> None:
-        for option, path in self._named.items():
-            check_writable(path)
-            if path.is_file() and _is_binary(path):
-                raise MammoDensityError(f"{option} would overwrite {path}, which is not a text file. Name a new file.")
+    def check(self, paths: Iterable[Path], inputs: Iterable[Path]) -> None:
+        """``paths`` are to be searched for images, and ``inputs`` are the other files that the run reads."""
+        self._outputs.check(inputs)
+        for path in paths:
+            self._outputs.replaces(path)
         for folder, suffix in self._folders:
             check_writable(folder / suffix)
-        if self.journal:
-            check_writable(self.journal)
         folders = [folder.resolve() for folder, _ in self._folders]
-        for name, path in self._files.items():
-            others = [*folders, *(own for other, own in self._files.items() if other != name)]
+        files = {name: path.resolve() for name, path in self._files.items()}
+        for name, path in files.items():
+            others = [*folders, *(own for other, own in files.items() if other != name)]
             if any(other.is_relative_to(path) for other in others):
                 raise MammoDensityError(f"{name} and another output would both write {path}. Give each its own name.")
-        for path in inputs:
-            self._refuse_to_overwrite(path)
 
-    def leave_out_of(self, inventory: "Inventory") -> "Inventory":
+    def leave_out_of(self, inventory: Inventory) -> Inventory:
         """So that the same command gives the same table, also when it writes into the folder that it reads."""
-        exams = []
-        for exam in inventory.exams:
-            paths = [Path(info_of(source).path) for source in exam.images]
-            for path in paths:
-                self._refuse_to_overwrite(path)
-            if not all(map(self._is_in_own_folder, paths)):
-                exams.append(exam)
+        exams = [
+            exam
+            for exam in inventory.exams
+            if not all(self._is_in_own_folder(Path(info_of(source).path)) for source in exam.images)
+        ]
         skipped = (item for item in inventory.skipped if not self._is_own(Path(item.path)))
         return replace(inventory, exams=tuple(exams), skipped=tuple(skipped))
 
-    @property
-    def _named(self) -> dict[str, Path]:
-        options = {"--csv": self.csv, "--json": self.json, "--csv-images": self.csv_images, "--html": self.html}
-        return {option: path for option, path in options.items() if path}
-
     @cached_property
     def _files(self) -> dict[str, Path]:
-        implied = {"the list of skipped files": self.csv and skipped_path(self.csv), "the journal": self.journal}
-        return {name: path.resolve() for name, path in (self._named | implied).items() if path}
+        files = {
+            "--csv": self.csv,
+            "--json": self.json,
+            "--csv-images": self.csv_images,
+            "--csv-patients": self.csv_patients,
+            "--html": self.html,
+            "the list of skipped files": self.csv and skipped_path(self.csv),
+            "the journal": self.journal,
+        }
+        return {name: path for name, path in files.items() if path}
 
     @cached_property
-    def _existing(self) -> dict[tuple[int, int] | None, str]:
-        return {identity: name for name, path in self._files.items() if (identity := _identity(path))}
+    def _outputs(self) -> Outputs:
+        return Outputs(self._files)
 
     @cached_property
     def _folders(self) -> list[tuple[Path, str]]:
-        return [(folder, end) for folder, end in ((self.sr, SR_SUFFIX), (self.evidence, EVIDENCE_SUFFIX)) if folder]
-
-    def _writer_of(self, path: Path) -> str | None:
-        return self._existing.get(_identity(path)) if self._existing else None
-
-    def _refuse_to_overwrite(self, path: Path) -> None:
-        if writer := self._writer_of(path):
-            raise MammoDensityError(f"{writer} would overwrite the input {path}. Name a new file.")
+        folders = (self.sr, SR_SUFFIX), (self.evidence, EVIDENCE_SUFFIX), (self.masks, MASK_SUFFIX)
+        return [(folder, suffix) for folder, suffix in folders if folder]
 
     def _is_in_own_folder(self, path: Path) -> bool:
         return any(path.name.endswith(end) and path.parent.resolve() == own.resolve() for own, end in self._folders)
 
     def _is_own(self, path: Path) -> bool:
-        return bool(self._writer_of(path) or self._is_in_own_folder(path) or _UNFINISHED.fullmatch(path.name))
-
-
-def _identity(path: Path) -> tuple[int, int] | None:
-    """The same for every name of a file: through a link, or in another letter case."""
-    try:
-        status = path.stat()
-    except (OSError, ValueError):
-        return None
-    return status.st_dev, status.st_ino or hash(path.resolve())  # Some network drives number no file.
-
-
-def _is_binary(path: Path) -> bool:
-    """Catches ``--json *.dcm``, where the shell puts the first image in the place of the forgotten name."""
-    with path.open("rb") as file:
-        return b"\0" in file.read(1024)
+        if path.name.endswith(_JOURNAL_SUFFIX) or _UNFINISHED.fullmatch(path.name):
+            return True
+        return self._outputs.replaces(path) or self._is_in_own_folder(path)

@@ -1,4 +1,4 @@
-"""Evidence pictures, written while a run goes on, because a cohort's previews are too large to keep."""
+"""Evidence pictures, drawn while a run goes on."""
 
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import chdir, closing
@@ -20,25 +20,25 @@ class EvidenceFolder:
     """``failures`` gathers the images that were analysed but got no picture."""
 
     folder: Path
+    isolated: bool = False
     failures: list[Skipped] = field(default_factory=list)
 
     def paths(self, exam: Exam) -> list[Path]:
         return [evidence_path(self.folder, info_of(source).path) for source in exam.images]
 
-    def write(self, exam: ExamResult, isolated: bool) -> bool:
-        """Whether every image got its picture. Drawing decodes the source again, so it too belongs in a worker."""
-        with ThreadPoolExecutor(_AT_ONCE if isolated else 1) as threads, closing(Workers()) as workers:
+    def write(self, exam: ExamResult) -> ExamResult:
+        """Drawing decodes the source again, so it too belongs in a worker, unless the run has none."""
+        with ThreadPoolExecutor(_AT_ONCE if self.isolated else 1) as threads, closing(Workers()) as workers:
 
             def draw(image: ImageResult) -> list[Skipped]:
                 call = partial(_draw, replace(exam, images=(image,)), self.folder, Path.cwd())
                 try:
-                    return workers.call(call) if isolated else call()
+                    return workers.call(call) if self.isolated else call()
                 except WorkerLostError as error:
                     return [Skipped(image.path, f"the decoder {error} at full resolution")]
 
-            failures = [failure for found in threads.map(draw, exam.images) for failure in found]
-        self.failures.extend(failures)
-        return not failures
+            self.failures.extend(failure for found in threads.map(draw, exam.images) for failure in found)
+        return exam
 
 
 def _draw(exam: ExamResult, folder: Path, current: Path) -> list[Skipped]:

@@ -1,10 +1,14 @@
 """The journal of a long run: a line of JSON for each finished exam, under a key of all that its result depends on.
 
 Lines are only ever appended, each in one write, so two runs can share a journal. A line that a kill or a full
-disk tore is passed over, and its exam is computed again.
+disk tore, or that was edited and so fails its checksum, is passed over, and its exam is computed again.
 """
 
+import hashlib
 import json
+import os
+import re
+import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
@@ -17,7 +21,9 @@ from ..results import ExamResult
 from ..storage.digests import digest
 from ..storage.documents import from_plain, to_plain
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+_CHECKED = re.compile(rb'\{"format_version":2,"check":"(\w{32})",("key":"([^"]*)".*\})\s*')
+_CTIME_IS_LAST_CHANGE = os.name != "nt"  # On Windows it is the time of creation, which overwriting a file keeps.
 _DETACHED_HEADERS = (".nhdr", ".mhd", ".hdr")
 
 
@@ -25,12 +31,11 @@ class Journal:
     def __init__(self, path: Path, file: BinaryIO) -> None:
         self._path, self._file = path, file
         self._offsets: dict[str, int] = {}
+        self.has_version_1 = False
         offset, line = file.seek(0), b"\n"
         for line in file:
-            with suppress(KeyError, TypeError, ValueError):
-                record = json.loads(line)
-                if record["format_version"] == FORMAT_VERSION:
-                    self._offsets[record["key"]] = offset
+            if key := self._key_of(line):
+                self._offsets[key] = offset
             offset += len(line)
         if not line.endswith(b"\n"):
             self._write(b"\n")
@@ -42,14 +47,23 @@ class Journal:
     def __getitem__(self, key: str) -> ExamResult:
         with suppress(AttributeError, KeyError, OSError, TypeError, ValueError):
             self._file.seek(self._offsets[key])
-            record = json.loads(self._file.readline())
-            if record["key"] == key:
-                return from_plain(ExamResult, record["exam"])
+            if self._key_of(line := self._file.readline()) == key:
+                return from_plain(ExamResult, json.loads(line)["exam"])
         raise MammoDensityError(f"The journal {self._path} was changed by another program. Delete it and run again.")
 
     def append(self, key: str, exam: ExamResult) -> None:
-        record = {"format_version": FORMAT_VERSION, "key": key, "exam": to_plain(exam)}
-        self._write(json.dumps(record, separators=(",", ":")).encode() + b"\n")
+        rest = json.dumps({"key": key, "exam": to_plain(exam)}, separators=(",", ":")).encode()[1:]
+        self._write(b'{"format_version":%d,"check":"%s",%s\n' % (FORMAT_VERSION, _checksum(rest), rest))
+
+    def _key_of(self, line: bytes) -> str | None:
+        if match := _CHECKED.fullmatch(line):
+            return match[3].decode() if _checksum(match[2]) == match[1] else None
+        with suppress(KeyError, TypeError, ValueError):
+            record = json.loads(line)
+            if record["format_version"] == 1 and "check" not in record:
+                self.has_version_1 = True
+                return str(record["key"])
+        return None
 
     def _write(self, line: bytes) -> None:
         with _writing(self._path), self._path.open("ab") as file:
@@ -65,6 +79,16 @@ def open_journal(path: Path) -> Iterator[Journal]:
         yield Journal(path, file)
 
 
+def move_journal(source: Path, target: Path) -> None:
+    """Its lines join those that ``target`` has."""
+    with _writing(target):
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with source.open("rb") as lines, target.open("ab") as file:
+            file.write(b"\n")
+            shutil.copyfileobj(lines, file)
+        source.unlink()
+
+
 def exam_key(exam: Exam, settings: str) -> str | None:
     """There is no key for pixels that their own file cannot vouch for: those in memory, or beside a detached header.
 
@@ -76,16 +100,26 @@ def exam_key(exam: Exam, settings: str) -> str | None:
     return digest(settings, exam.id, exam.patient_id, infos, stamps(Path(info.path) for info in infos))
 
 
-def stamps(paths: Iterable[Path]) -> list[tuple[str, int, int, int] | None]:
-    """What changes when a file does. Copying tools restore the time of modification, but not ``st_ctime``."""
-    found: list[tuple[str, int, int, int] | None] = []
+def stamps(paths: Iterable[Path]) -> list[tuple[str, int, int, int | str] | None]:
+    """What changes when a file does. Copying tools restore the time of modification, so that alone will not do."""
+    found: list[tuple[str, int, int, int | str] | None] = []
     for path in paths:
         try:
             status = path.stat()
-            found.append((str(path.absolute()), status.st_size, status.st_mtime_ns, status.st_ctime_ns))
+            changed = status.st_ctime_ns if _CTIME_IS_LAST_CHANGE else _content_hash(path)
+            found.append((str(path.absolute()), status.st_size, status.st_mtime_ns, changed))
         except OSError:
             found.append(None)
     return found
+
+
+def _content_hash(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _checksum(text: bytes) -> bytes:
+    return hashlib.sha256(text).hexdigest()[:32].encode()
 
 
 @contextmanager

@@ -1,8 +1,11 @@
 """A run that records each exam as it is finished, and leaves out those that an earlier run finished."""
 
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Mapping, Sequence
 from contextlib import closing, nullcontext
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
+from typing import Protocol
 
 from ..io.exams import Inventory
 from ..io.mammogram import Exam
@@ -11,8 +14,19 @@ from ..pipeline.spool import collect
 from ..progress import Progress, counter
 from ..results import ExamResult, Result, Skipped
 from ..storage.digests import digest
-from .evidence_folder import EvidenceFolder
+from .earlier_run import carried_over, unfinished_run
 from .journal import Journal, exam_key, open_journal, stamps
+
+
+class ImageFolder(Protocol):
+    """Files that are written while a run goes on, because a cohort's previews are too large to keep."""
+
+    @property
+    def failures(self) -> list[Skipped]: ...
+
+    def paths(self, exam: Exam) -> list[Path]: ...
+
+    def write(self, exam: ExamResult) -> ExamResult: ...
 
 
 def run_resumably(
@@ -21,46 +35,61 @@ def run_resumably(
     progress: Progress | None = None,
     *,
     journal: Path | None = None,
-    evidence: EvidenceFolder | None = None,
+    folders: Sequence[ImageFolder] = (),
 ) -> Result:
-    skipped = list(inventory.skipped)
     with open_journal(journal) if journal else nullcontext() as opened:
-        results = _results(pipeline, inventory.exams, skipped, progress, opened, evidence)
-        with closing(results):
+        carried: Mapping[int, str] = {}
+        if opened:
+            pipeline, carried = unfinished_run(opened, pipeline, inventory.exams, partial(_files, folders))
+        run = _Run(pipeline, opened, folders, carried, list(inventory.skipped))
+        with closing(run.results(inventory.exams, progress)) as results:
             exams = collect(results)
-    return Result(pipeline.summary, exams, tuple(skipped))
+    return Result(pipeline.summary, exams, tuple(run.skipped))
 
 
-def _results(
-    pipeline: Pipeline,
-    exams: Sequence[Exam],
-    skipped: list[Skipped],
-    progress: Progress | None,
-    journal: Journal | None,
-    evidence: EvidenceFolder | None,
-) -> Generator[ExamResult, None, None]:
-    """An exam that lost an image stays out of the journal, since the next run may be able to read it."""
-    settings = pipeline.settings() if journal else ""
-    keys = [exam_key(exam, settings) if journal else None for exam in exams]
+def _files(folders: Sequence[ImageFolder], exam: Exam) -> list[Path]:
+    return [path for folder in folders for path in folder.paths(exam)]
 
-    def entry(index: int) -> str:
-        return digest(keys[index], stamps(evidence.paths(exams[index]))) if evidence else keys[index] or ""
 
-    found = {index: name for index in range(len(exams)) if journal and (name := entry(index)) in journal}
-    left = [exam for index, exam in enumerate(exams) if index not in found]
-    keep_previews = pipeline.keeps_previews(exams)
-    total = sum(len(exam.images) for exam in exams)
-    tick = counter(progress, total, done=total - sum(len(exam.images) for exam in left))
-    with closing(pipeline.stream(left, keep_previews or evidence is not None, tick)) as stream:
-        for index, key in enumerate(keys):
-            if journal and index in found:
-                yield journal[found[index]]
-                continue
-            outputs = next(stream)
-            skipped += outputs.skipped
-            if outputs.images:
-                result = pipeline.scorer.score(outputs)
-                written = evidence is None or evidence.write(result, isolated=pipeline.workers != 0)
-                if journal and key and written and not outputs.skipped:
-                    journal.append(entry(index), result)
-                yield result if keep_previews else without_previews(result)
+@dataclass(frozen=True)
+class _Run:
+    pipeline: Pipeline
+    journal: Journal | None
+    folders: Sequence[ImageFolder]
+    carried: Mapping[int, str]
+    skipped: list[Skipped]
+
+    def results(self, exams: Sequence[Exam], progress: Progress | None) -> Generator[ExamResult, None, None]:
+        """An exam that lost an image stays out of the journal, since the next run may be able to read it."""
+        journal = self.journal
+        settings = self.pipeline.settings() if journal else ""
+        keys = [exam_key(exam, settings) if journal else None for exam in exams]
+        entries = (self._entry(key, exam) for key, exam in zip(keys, exams, strict=True))
+        found = {index: entry for index, entry in enumerate(entries) if journal and entry in journal}
+        left = [exam for index, exam in enumerate(exams) if index not in found and index not in self.carried]
+        keep_previews = self.pipeline.keeps_previews(exams)
+        total = sum(len(exam.images) for exam in exams)
+        tick = counter(progress, total, done=total - sum(len(exam.images) for exam in left))
+        with closing(self.pipeline.stream(left, keep_previews or bool(self.folders), tick)) as stream:
+            for index, key in enumerate(keys):
+                if journal and (index in found or index in self.carried):
+                    yield journal[found[index]] if index in found else carried_over(journal[self.carried[index]])
+                    continue
+                outputs = next(stream)
+                self.skipped.extend(outputs.skipped)
+                if outputs.images:
+                    result, written = self._write(self.pipeline.scorer.score(outputs))
+                    if journal and key and written and not outputs.skipped:
+                        journal.append(self._entry(key, exams[index]), result)
+                    yield result if keep_previews else without_previews(result)
+
+    def _entry(self, key: str | None, exam: Exam) -> str:
+        """With the exam's files in the folders, so that one which has gone is written again."""
+        files = _files(self.folders, exam)
+        return digest(key, stamps(files)) if key and files else key or ""
+
+    def _write(self, result: ExamResult) -> tuple[ExamResult, bool]:
+        failures = sum(len(folder.failures) for folder in self.folders)
+        for folder in self.folders:
+            result = folder.write(result)
+        return result, failures == sum(len(folder.failures) for folder in self.folders)

@@ -1,7 +1,7 @@
 """A whole run, from an inventory to the files that a user asked for."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,7 +16,8 @@ from ..reports.text_report import skipped_lines, summary_text
 from ..results import Result
 from .destinations import Destinations
 from .evidence_folder import EvidenceFolder
-from .resumable import run_resumably
+from .journal import move_journal
+from .resumable import ImageFolder, run_resumably
 
 
 class OutputError(MammoDensityError):
@@ -41,8 +42,13 @@ class RunToFiles:
 
     def run(self, scanned: Inventory) -> Result:
         inventory = self.to.leave_out_of(scanned)
-        evidence = EvidenceFolder(self.to.evidence) if self.to.evidence else None
-        result = self._analyse(inventory, evidence)
+        evidence = EvidenceFolder(self.to.evidence, self.pipeline.workers != 0) if self.to.evidence else None
+        result = self._analyse(inventory, [*filter(None, [evidence])])
+        if result.model != self.pipeline.summary:
+            self.listener.notify(
+                f"Release 0.1.0 began this run, so it ended with that release's model. Delete {self.to.journal} to "
+                "analyse every exam with the current one."
+            )
         failures = []
         if evidence and evidence.failures:
             failures.append("\n".join(skipped_lines(evidence.failures, "Cannot draw the evidence for")))
@@ -53,7 +59,9 @@ class RunToFiles:
             raise OutputError("\n".join(failures), result)
         return result
 
-    def _analyse(self, inventory: Inventory, evidence: EvidenceFolder | None) -> Result:
+    def _analyse(self, inventory: Inventory, folders: Sequence[ImageFolder]) -> Result:
+        if self.to.misplaced_journal and self.to.journal:
+            move_journal(self.to.misplaced_journal, self.to.journal)
         journal, started = self.to.journal if len(inventory.exams) > 1 else None, False
         with self.listener.stage("Analysing", "images") as show:
 
@@ -64,7 +72,7 @@ class RunToFiles:
                 started = True
                 show(done, total)
 
-            return run_resumably(self.pipeline, inventory, progress, journal=journal, evidence=evidence)
+            return run_resumably(self.pipeline, inventory, progress, journal=journal, folders=folders)
 
     def _write(self, result: Result, inventory: Inventory) -> Iterator[str]:
         """Write every output that can be written, and yield why the others could not."""

@@ -6,7 +6,7 @@ from contextlib import closing
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from ..errors import MammoDensityError
 from ..io.exams import Inventory, scan, scan_manifest
@@ -57,13 +57,16 @@ class Pipeline:
     ) -> None:
         if workers is not None and not 0 <= workers <= MOST_WORKERS:
             raise MammoDensityError(f"The number of workers must be from 0 to {MOST_WORKERS}; found {workers}.")
-        self.profile = None if profile is None else read_profile(Path(profile).expanduser())
-        folders = model_folders(model, self.profile.model_hashes if self.profile else None)
+        self._arguments: tuple[Any, Any] = (profile, device), {"level": level, "readout": readout, "force": force}
+        self.model_was_chosen, self.device = bool(model or profile), device
+        self.profile_file = None if profile is None else Path(profile).expanduser()
+        self.profile = self.profile_file and read_profile(self.profile_file)
+        self.folders = folders = model_folders(model, self.profile.model_hashes if self.profile else None)
         bundles = {head: read_bundle(folder) for head, folder in folders.items()}
         self.scorer = Scorer(bundles, self.profile, level, readout)
         self.summary = summarise(folders, self.profile)
         own = [file for folder in folders.values() for file in folder.iterdir()]
-        self.files = [*own, *([Path(profile).expanduser()] if profile else [])]
+        self.files = [*own, *filter(None, [self.profile_file])]
         self.force, self.workers, self.previews, self.scheduler = force, workers, previews, scheduler
         hashes = frozenset(self.summary.hashes.values())
         self._choice = ModelChoice(portable(folders.values()), hashes, digest(bundles), device)
@@ -75,6 +78,12 @@ class Pipeline:
     def models(self) -> "Models":
         """The model of each head. Loading imports torch, which takes seconds, so it waits until it is needed."""
         return warm_models(self._choice)
+
+    def with_model(self, model: PathLike) -> "Pipeline":
+        first, options = self._arguments
+        return Pipeline(
+            model, *first, **options, workers=self.workers, previews=self.previews, scheduler=self.scheduler
+        )
 
     def check_resources(self) -> None:
         """Refuse a device or a cluster that is not there now, and not after a long scan."""

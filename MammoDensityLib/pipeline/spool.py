@@ -1,5 +1,6 @@
 """A sequence of results that lives in a temporary file, so that memory stays flat however many there are."""
 
+import os
 import pickle
 import tempfile
 import threading
@@ -31,15 +32,15 @@ class SpooledExams(Sequence[ExamResult]):
             self._file = tempfile.TemporaryFile()  # noqa: SIM115
         weakref.finalize(self, self._file.close)
         self._lock = threading.Lock()
-        self._offsets = array("q")
+        self._offsets = array("q", [0])
         for exam in exams:
             with _explained():
-                self._offsets.append(self._file.tell())
                 pickle.dump(exam, self._file, pickle.HIGHEST_PROTOCOL)
                 self._file.flush()
+                self._offsets.append(self._file.tell())
 
     def __len__(self) -> int:
-        return len(self._offsets)
+        return len(self._offsets) - 1
 
     @overload
     def __getitem__(self, index: int) -> ExamResult: ...
@@ -48,8 +49,12 @@ class SpooledExams(Sequence[ExamResult]):
     def __getitem__(self, index: int | slice) -> ExamResult | tuple[ExamResult, ...]:
         if isinstance(index, slice):
             return tuple(self[each] for each in range(len(self))[index])
+        position = range(len(self))[index]
+        start, end = self._offsets[position : position + 2]
+        if hasattr(os, "pread"):  # Forked processes share the file's position, so none may rely on it.
+            return pickle.loads(os.pread(self._file.fileno(), end - start, start))
         with self._lock:
-            self._file.seek(self._offsets[index])
+            self._file.seek(start)
             return pickle.load(self._file)
 
     def __eq__(self, other: object) -> bool:

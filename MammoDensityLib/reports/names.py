@@ -10,6 +10,7 @@ from ..results import ExamResult
 
 SR_SUFFIX = ".density-sr.dcm"
 EVIDENCE_SUFFIX = ".evidence.png"
+MASK_SUFFIX = ".seg.nrrd"
 
 _LONGEST_WORD = 24
 
@@ -20,8 +21,16 @@ def printable(line: str) -> str:
 
 
 def evidence_path(folder: str | os.PathLike[str], image_path: str) -> Path:
+    return _named_after(folder, image_path, EVIDENCE_SUFFIX)
+
+
+def mask_path(folder: str | os.PathLike[str], image_path: str) -> Path:
+    return _named_after(folder, image_path, MASK_SUFFIX)
+
+
+def _named_after(folder: str | os.PathLike[str], image_path: str, suffix: str) -> Path:
     source = Path(image_path).resolve()
-    return Path(folder, _file_name([source.parent.name, source.stem], [str(source)], EVIDENCE_SUFFIX))
+    return Path(folder, _file_name([source.parent.name, source.stem], [str(source)], suffix))
 
 
 def report_path(folder: str | os.PathLike[str], exam: ExamResult, study_instance_uid: str) -> Path:

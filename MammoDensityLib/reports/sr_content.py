@@ -1,6 +1,7 @@
-"""The content tree of a structured report: TID 1500, with a measurement group for the exam and each breast."""
+"""The content tree of a structured report: TID 1500, with a group for the exam, each breast and each image."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from uuid import NAMESPACE_OID, uuid5
 
 from highdicom import sr
@@ -9,7 +10,7 @@ from pydicom.sr.codedict import codes
 from pydicom.sr.coding import Code
 
 from ..categories import CATEGORIES, RESEARCH_ONLY, VAS_SOURCE_WORDING, calibration_wording, unfamiliar_wording
-from ..results import BiradsResult, ExamResult, ModelSummary, VasResult
+from ..results import Area, BiradsResult, BreastResult, ExamResult, ImageResult, ModelSummary, VasResult
 from ..version import __version__
 from .names import printable
 from .sr_sources import Reference, Sources
@@ -30,6 +31,7 @@ _SITES = {
     ("L", "R"): codes.SCT.BothBreasts,
 }
 _PERCENT = Code("%", "UCUM", "percent")
+_CM2 = Code("cm2", "UCUM", "square centimeter")
 
 
 def derived_uid(*parts: object) -> str:
@@ -44,11 +46,19 @@ def report_content(exam: ExamResult, model: ModelSummary, sources: Sources) -> D
     site = _SITES.get(tuple(sorted(sides)), codes.SCT.Breast)
     counted = [reference for reference in sources.references if reference.counted]
     key = (sources.study["StudyInstanceUID"], exam.id)
-    groups = [_group("Exam", key, site, exam.birads, exam.vas, model, counted)]
+    groups = [_group("Exam", key, site, exam, model, counted)]
     for breast in exam.breasts if len(sides) > 1 else ():
         site = _SITES[(breast.laterality,)]
         own = [reference for reference in counted if reference.laterality == breast.laterality]
-        groups.append(_group(site.meaning, key, site, breast.birads, breast.vas, model, own))
+        groups.append(_group(site.meaning, key, site, breast, model, own))
+    for number, image in enumerate(exam.images, 1):
+        if image.area:
+            name = " ".join(filter(None, [f"Image {number}", image.laterality, image.view]))
+            site = _SITES.get((image.laterality or "",), codes.SCT.Breast)
+            own = [
+                reference for reference in sources.references if reference.sop_instance_uid == image.sop_instance_uid
+            ]
+            groups.append(_group(printable(name), key, site, replace(image, birads=None, vas=None), model, own))
     root = sr.MeasurementReport(context, codes.SCT.ImagingProcedure, groups)[0]
     for item in _cautions(exam, model):
         root.ContentSequence.insert(len(root.ContentSequence) - 1, item)  # Viewers show them ahead of the numbers.
@@ -69,8 +79,7 @@ def _group(
     name: str,
     key: tuple[str, str],
     site: Code,
-    birads: BiradsResult | None,
-    vas: VasResult | None,
+    part: ExamResult | BreastResult | ImageResult,
     model: ModelSummary,
     references: Sequence[Reference],
 ) -> sr.MeasurementsAndQualitativeEvaluations:
@@ -85,7 +94,9 @@ def _group(
         finding_sites=[sr.FindingSite(site)],
         source_images=[sr.SourceImageForMeasurementGroup(r.sop_class_uid, r.sop_instance_uid) for r in references],
     )
-    group[0].ContentSequence.extend([*(_birads(birads) if birads else ()), *(_vas(vas) if vas else ())])
+    group[0].ContentSequence.extend(_birads(part.birads) if part.birads else ())
+    group[0].ContentSequence.extend(_vas(part.vas) if part.vas else ())
+    group[0].ContentSequence.extend(_area(part.area) if part.area else ())
     return group
 
 
@@ -109,6 +120,25 @@ def _vas(vas: VasResult) -> Iterator[sr.ContentItem]:
     yield _percent(_own("VAS_HIGH", "Upper limit of the VAS interval"), vas.interval[1])
     yield _percent(_own("VAS_LEVEL", "Level of the VAS interval"), 100 * vas.level)
     yield _text(_own("VAS_BASIS", "Calibration of the VAS interval"), calibration_wording(vas.calibrated_on))
+
+
+def _area(area: Area) -> Iterator[sr.ContentItem]:
+    """Each number names its method, which also tells the percentage from a VAS that is fitted to readers."""
+    edited = area.source == "edited"
+    method = _own("MASK_EDITED", "Edited tissue mask") if edited else _own("MASK_MODEL", "The model's tissue mask")
+    yield _measured(codes.DCM.PercentFibroglandularTissue, area.percent_dense, _PERCENT, method)
+    regions = (
+        (area.breast_cm2, codes.SCT.Breast),
+        (area.dense_cm2, _own("DENSE", "Dense tissue")),
+        (area.non_dense_cm2, _own("NON_DENSE", "Non-dense tissue")),
+    )
+    for cm2, region in regions:
+        if cm2 is not None:
+            yield _measured(codes.SCT.Area, cm2, _CM2, method, sr.FindingSite(region))
+
+
+def _measured(name: Code, value: float, unit: Code, method: Code, *sites: sr.FindingSite) -> sr.ContentItem:
+    return sr.Measurement(name, round(float(value), 2), unit, method=method, finding_sites=sites or None)[0]
 
 
 def _own(value: str, meaning: str) -> Code:

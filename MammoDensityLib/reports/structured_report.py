@@ -4,32 +4,38 @@ import json
 import os
 import re
 import warnings
-from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
 from highdicom import sr
 from highdicom.coding_schemes import CodingSchemeIdentificationItem
-from pydicom import Dataset, dcmread
+from pydicom import Dataset
 from pydicom.charset import python_encoding
 from pydicom.uid import DigitalMammographyXRayImageStorageForPresentation
 
 from ..errors import MammoDensityError
+from ..progress import Progress
 from ..results import ExamResult, ModelSummary, Result, Skipped
 from ..storage.atomic import atomic_path
 from ..version import __version__
-from .names import report_path
+from .names import SR_SUFFIX, report_path
 from .sr_content import PRODUCT, SCHEME, derived_uid, report_content
+from .sr_predecessors import EarlierReports, referenced_uids
 from .sr_sources import Reference, Sources, read_sources
 
 _SERIES_NUMBER = 9001  # After the images, in a viewer's list.
 
 
 def write_structured_reports(
-    result: Result, folder: str | os.PathLike[str], progress: Callable[[int, int], None] | None = None
+    result: Result, folder: str | os.PathLike[str], progress: Progress | None = None
 ) -> list[Skipped]:
-    """Returns the exams that can have no report, each as its first file and the reason."""
+    """Returns the exams that can have no report, each as its first file and the reason.
+
+    A report names the last one on its images, which may lie in ``folder`` or among the result's skipped files.
+    """
     refused = []
+    with warnings.catch_warnings(action="ignore", category=UserWarning):
+        earlier = EarlierReports([*Path(folder).glob(f"*{SR_SUFFIX}"), *(Path(item.path) for item in result.skipped)])
     for done, exam in enumerate(result.exams, 1):
         # The libraries warn about names and UIDs that bend the standard, which the report must repeat as they are.
         with warnings.catch_warnings(action="ignore", category=UserWarning):
@@ -38,19 +44,33 @@ def write_structured_reports(
             except MammoDensityError as error:
                 refused.append(Skipped(exam.images[0].path, str(error)))
             else:
-                _write(exam, result.model, sources, report_path(folder, exam, sources.study["StudyInstanceUID"]))
+                path = report_path(folder, exam, sources.study["StudyInstanceUID"])
+                _write(exam, result.model, sources, path, earlier.latest(sources, path))
         if progress:
             progress(done, len(result.exams))
     return refused
 
 
-def _write(exam: ExamResult, model: ModelSummary, sources: Sources, path: Path) -> None:
+def _write(exam: ExamResult, model: ModelSummary, sources: Sources, path: Path, last: Dataset | None) -> None:
+    """UIDs follow from all that a report says: a PACS takes a rerun as the same object, and a new result as another."""
     content = report_content(exam, model, sources)
-    # UIDs follow from all that the report says: a PACS takes a rerun as the same object, and a new result as another.
     said = _said(content, sources)
-    if not _already_says(path, said, sources):
+    if last is not None and _already_says(last, said, sources):
+        document = last  # With its time of creation, since one UID must name one object.
+    else:
+        again = last is None or last.SOPInstanceUID == _uid("instance", said, _predecessors(last))  # It is damaged.
+        document = _document(content, sources, said, exam.unfamiliar, None if again else last)
+    if document is not last or Path(last.filename) != path:
         with atomic_path(path) as scratch:
-            _document(content, sources, said, exam.unfamiliar).save_as(scratch, enforce_file_format=True)
+            document.save_as(scratch, enforce_file_format=True)
+
+
+def _uid(level: str, said: str, predecessors: list[str]) -> str:
+    return derived_uid(level, said, *predecessors)
+
+
+def _predecessors(report: Dataset) -> list[str]:
+    return referenced_uids(report, "PredecessorDocumentsSequence")
 
 
 def _said(content: Dataset, sources: Sources) -> str:
@@ -59,24 +79,24 @@ def _said(content: Dataset, sources: Sources) -> str:
     )
 
 
-def _already_says(path: Path, said: str, sources: Sources) -> bool:
-    """An earlier run's file stays as it is, with its time of creation, since one UID must name one object."""
+def _already_says(report: Dataset, said: str, sources: Sources) -> bool:
     try:
-        earlier = dcmread(path)
-        return earlier.SOPInstanceUID == derived_uid("instance", said) and _said(earlier, sources) == said
-    except Exception:  # It is absent, or so damaged that pydicom may raise anything.
+        return report.SOPInstanceUID == _uid("instance", said, _predecessors(report)) and _said(report, sources) == said
+    except Exception:  # It is so damaged that pydicom may raise anything.
         return False
 
 
-def _document(content: Dataset, sources: Sources, said: str, unfamiliar: bool) -> Dataset:
+def _document(content: Dataset, sources: Sources, said: str, unfamiliar: bool, replaced: Dataset | None) -> Dataset:
+    predecessors = [] if replaced is None else [str(replaced.SOPInstanceUID)]
     document = sr.ComprehensiveSR(
         _evidence(sources),
         content,
-        series_instance_uid=derived_uid("series", said),
+        series_instance_uid=_uid("series", said, predecessors),
         series_number=_SERIES_NUMBER,
-        sop_instance_uid=derived_uid("instance", said),
+        sop_instance_uid=_uid("instance", said, predecessors),
         instance_number=1,
         is_complete=True,
+        previous_versions=None if replaced is None else [replaced],
         series_description=f"{'UNFAMILIAR: ' if unfamiliar else ''}Breast density (research use only)",
         manufacturer=PRODUCT,
         software_versions=__version__,

@@ -16,3 +16,11 @@ def check_writable(path: Path) -> None:
         TemporaryFile(dir=next(folder for folder in path.absolute().parents if folder.exists())).close()
     except OSError as error:
         raise MammoDensityError(f"Cannot write {path}: {error.strerror or error}") from error
+
+
+def can_write(path: Path) -> bool:
+    try:
+        check_writable(path)
+    except MammoDensityError:
+        return False
+    return True

@@ -117,7 +117,49 @@ def test_an_image_that_is_text_is_not_overwritten_either(capsys):
     header = "NRRD0004\ntype: uchar\ndimension: 2\nsizes: 16 16\nencoding: ascii\n\n"
     Path("image.nrrd").write_text(header + "1 " * 256)
     assert analyze(".", "--json", "image.nrrd") == 1
-    assert "--json would overwrite the input image.nrrd" in capsys.readouterr().err
+    assert "--json would overwrite image.nrrd, which is an image" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("arguments", "text", "message"),
+    [
+        ("in --csv in/t.csv", "woman,born\n1,1950\n", "--csv would overwrite the input in/t.csv"),
+        ("in --html in/t.csv", "notes", "--html would overwrite the input in/t.csv"),
+        ("in/0.png --csv in/t.csv", "Our study\n\nID;Density\n1;b\n", "which is a table of labels"),
+        ("in --csv in/t.csv", "\ufeffexam_id,model,model_version,notice,density\r\n", "which is a table of labels"),
+    ],
+)
+def test_a_users_own_table_is_not_overwritten(arguments, text, message, capsys):
+    write_pictures(Path("in"), 1)
+    Path("in/t.csv").write_text(text, encoding="utf-8")
+    before = files()
+    assert analyze(*arguments.split()) == 1
+    assert message in capsys.readouterr().err.replace("\\", "/")
+    assert files() == before
+
+
+@pytest.mark.parametrize("name", ["other.png", "0.png"])
+def test_adapt_overwrites_no_image_whether_or_not_the_table_lists_it(name, capsys):
+    write_pictures(Path(), 2)[1].rename("other.png")
+    Path("t.csv").write_text("path,patient_id,density\n0.png,1,b\n")
+    before = files()
+    assert main(["adapt", "--manifest", "t.csv", "--out", name]) == 1
+    assert f"--out would overwrite {name}" in capsys.readouterr().err
+    assert files() == before
+
+
+def test_an_earlier_output_that_the_shell_lists_among_the_inputs_is_written_again():
+    write_pictures(Path(), 1)
+    assert analyze("0.png", "--csv", "t.csv") == analyze("0.png", "t.csv", "--csv", "t.csv") == 0
+    assert not Path("t.skipped.csv").exists()
+
+
+def test_the_folder_of_structured_reports_holds_only_dicom(capsys):
+    for seed in range(2):
+        write_exam(f"in/{seed}", rows=128, seed=seed)
+    assert analyze("in", "--sr", "reports") == analyze("in", "--sr", "reports") == 0
+    assert "Resuming: 8 of 8" in capsys.readouterr().err
+    assert [path.read_bytes()[128:132] for path in Path("reports").iterdir()] == [b"DICM"] * 2
 
 
 def test_an_output_that_fails_after_the_work_loses_no_other(monkeypatch, capsys):

@@ -40,7 +40,9 @@ def run(paths, journal):
 
     def run(evidence=None, **options):
         pipeline, counter = Pipeline(workers=0, **options), Counter()
-        result = run_resumably(pipeline, pipeline.scan(paths), counter, journal=journal, evidence=evidence)
+        result = run_resumably(
+            pipeline, pipeline.scan(paths), counter, journal=journal, folders=[evidence] if evidence else []
+        )
         return result, counter.computed
 
     return run
@@ -69,7 +71,17 @@ def test_a_torn_last_line_costs_one_exam_and_does_not_spoil_the_next(run, journa
     assert run() == (whole, 0)
 
 
-@pytest.mark.parametrize("line", [b"\0" * 99, b"\xff\xfe", b"[]", b"7", b'{"format_version": 2, "key": "later"}'])
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [(b'"mean":', b'"mean":1'), (b'"level":0.9', b'"level":NaN'), (b'"format_version":2', b'"format_version":1')],
+)
+def test_an_edited_line_is_computed_again(run, journal, old, new):
+    whole, _ = run()
+    journal.write_bytes(journal.read_bytes().replace(old, new, 1))
+    assert run() == (whole, 1)
+
+
+@pytest.mark.parametrize("line", [b"\0" * 99, b"\xff\xfe", b"[]", b"7", b'{"format_version": 3, "key": "later"}'])
 def test_other_lines_are_passed_over(exam, journal, line):
     journal.write_bytes(line + b"\n" + journal.read_bytes())
     with open_journal(journal) as opened:
@@ -97,8 +109,10 @@ def test_a_journal_that_is_rewritten_during_a_run_is_not_believed(exam, journal)
             opened["sample"]
 
 
-@pytest.mark.skipif(os.name == "nt", reason="Windows keeps no time of the last change")
-def test_a_changed_file_is_recomputed_even_with_its_size_and_time_restored(run, paths):
+@pytest.mark.parametrize("windows", [False, True])
+def test_a_changed_file_is_recomputed_even_with_its_size_and_time_restored(run, paths, monkeypatch, windows):
+    if windows:
+        monkeypatch.setattr("MammoDensityLib.cohort.journal._CTIME_IS_LAST_CHANGE", False)
     size = max(path.stat().st_size for path in paths)
     padded = [path.read_bytes().ljust(size, b"\0") for path in paths]
     paths[0].write_bytes(padded[0])

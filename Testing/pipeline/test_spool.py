@@ -1,4 +1,6 @@
 import gc
+import multiprocessing
+import os
 import pickle
 import tempfile
 import weakref
@@ -25,6 +27,25 @@ def test_it_behaves_as_the_tuple_does(count):
         found[count]
     result = Result(ModelSummary("model", "1"), found, ())
     assert Result.from_dict(result.to_dict()) == result
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_forked_readers_each_get_the_exams_that_they_ask_for():
+    found = collect(exams(3000))
+
+    def read(order):
+        assert [found[number].id for number in order] == [str(number) for number in order]
+
+    orders = [range(start, 3000, 7) for start in range(4)]
+    readers = [multiprocessing.get_context("fork").Process(target=read, args=(order,)) for order in orders]
+    found[0]
+    for reader in readers:
+        reader.start()
+    for reader in readers:
+        reader.join()
+    assert [reader.exitcode for reader in readers] == [0] * 4
+    read(range(3000))
 
 
 def test_a_long_run_keeps_no_exam_in_memory():

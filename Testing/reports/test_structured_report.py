@@ -7,7 +7,9 @@ from pydicom import dcmread
 
 from MammoDensityLib import MammoDensityError
 from MammoDensityLib.io.read import read_info
+from MammoDensityLib.reports.sr_predecessors import referenced_uids
 from MammoDensityLib.reports.structured_report import write_structured_reports
+from MammoDensityLib.results import Area, Skipped
 from Testing.reports.dicom_tools import assert_valid, filed_by_orthanc
 from Testing.reports.examples import UNDECODABLE, birads, exam, image, result, stored_image, vas, without
 
@@ -182,6 +184,54 @@ def test_a_rerun_keeps_its_file_and_a_new_result_replaces_it_under_new_uids(tmp_
     assert dcmread(report_of(one, tmp_path)).SOPInstanceUID == uid
     assert_valid(path)
     assert dcmread(report_of(replace(one, vas=vas(32.0)), tmp_path)).SOPInstanceUID != uid
+
+
+def replaced_by(path):
+    return referenced_uids(dcmread(path), "PredecessorDocumentsSequence")
+
+
+def test_each_new_report_names_the_last_one_also_when_it_returns_to_the_first_result(tmp_path):
+    one, uids = exam(stored_image(tmp_path)), []
+    for mean in (31.0, 40.0, 31.0):
+        path = report_of(replace(one, vas=vas(mean)), tmp_path)
+        assert_valid(path)
+        assert replaced_by(path) == uids[-1:]
+        uids.append(dcmread(path).SOPInstanceUID)
+    assert len(set(uids)) == 3
+    last = path.read_bytes()
+    assert report_of(one, tmp_path).read_bytes() == last
+
+
+def test_a_report_among_the_inputs_is_a_predecessor_and_another_exam_of_the_study_is_not(tmp_path):
+    right, left = (exam(each, id=each.laterality) for each in both_breasts(tmp_path).images)
+    first = report_of(right, tmp_path).rename(tmp_path / "from-the-pacs")
+    again = replace(result(replace(right, id="renamed", vas=vas(50.0)), left), skipped=(Skipped(str(first), "an SR"),))
+    write_structured_reports(again, tmp_path / "new")
+    assert sorted(map(replaced_by, (tmp_path / "new").iterdir())) == [[], [dcmread(first).SOPInstanceUID]]
+
+
+def test_areas_are_given_for_the_exam_each_breast_and_each_image_with_their_source(tmp_path):
+    one, edited, sizeless = (
+        both_breasts(tmp_path),
+        Area(140.0, 35.0, 105.0, 25.0, "edited"),
+        Area(None, None, None, 9.0),
+    )
+
+    def measured(parts):
+        return tuple(replace(part, area=area) for part, area in zip(parts, (edited, sizeless), strict=True))
+
+    path = report_of(replace(one, area=edited, images=measured(one.images), breasts=measured(one.breasts)), tmp_path)
+    assert_valid(path)
+    found = [
+        [
+            (item.name.value, item.value, item.unit.value, item.method.value)
+            for item in group.get_measurements()
+            if item.method
+        ]
+        for group in highdicom.sr.srread(path).content.get_image_measurement_groups()
+    ]
+    whole = [("111046", 25, "%", "MASK_EDITED"), *(("42798000", cm2, "cm2", "MASK_EDITED") for cm2 in (140, 35, 105))]
+    assert found == [whole, *[whole, [("111046", 9, "%", "MASK_MODEL")]] * 2]
 
 
 def test_an_exam_that_can_have_no_report_says_why_and_spoils_no_other(tmp_path):
