@@ -56,8 +56,13 @@ class Analyzer:
     ) -> None:
         self._listener = progress if isinstance(progress, Listener) else TERMINAL if progress else SILENT
         self._options: dict[str, Any] = {"level": level, "force": force, "workers": workers, "scheduler": scheduler}
+        self._options["notify"] = self._listener.notify if progress else None
         self._pipeline = Pipeline(model, profile, device, readout=readout, **self._options)
-        self._device = device
+
+    @property
+    def device(self) -> str:
+        """Where the networks run: cpu, cuda or mps. Asking loads them."""
+        return next(iter(self._pipeline.models.values())).device.type
 
     def analyze(
         self,
@@ -178,7 +183,7 @@ class Analyzer:
             return self._pipeline.scan_manifest(manifest, progress)
 
     def _to_compare(self, folder: PathLike) -> Pipeline:
-        other = Pipeline(folder, None, self._device, **self._options)
+        other = Pipeline(folder, None, self._pipeline.device, **self._options)
         if "vas" not in other.scorer.bundles:
             raise MammoDensityError(f"--compare takes a VAS model; {folder} has no VAS head.")
         return other

@@ -1,4 +1,4 @@
-"""The first half of the pipeline, from a source to the networks' inputs. It needs no torch."""
+"""The first half of the pipeline, from a source to the networks' inputs."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -83,6 +83,7 @@ def _sampling(mammogram: Mammogram, prepared: NetworkInput) -> float:
         return np.inf
     left, top, right, bottom = prepared.placement.box
     crop = np.multiply((bottom - top, right - left), mammogram.pixels.shape)
+    crop = crop[::-1] if prepared.placement.transposed else crop
     return float(min(crop / prepared.array.shape[1:]))
 
 

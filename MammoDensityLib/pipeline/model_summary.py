@@ -6,6 +6,7 @@ from pathlib import Path
 from ..models.bundle import model_hash, read_bundle
 from ..profile.site_profile import SiteProfile
 from ..results import ModelSummary
+from ..uncertainty import site_spread
 
 
 def summarise(folders: Mapping[str, Path], profile: SiteProfile | None) -> ModelSummary:
@@ -14,6 +15,9 @@ def summarise(folders: Mapping[str, Path], profile: SiteProfile | None) -> Model
     notes = [note for bundle in bundles.values() for note in bundle.notes]
     if profile and profile.vas and bundles[folders["vas"]].heads["vas"].source == "categories":
         notes.append("The VAS ranks by BI-RADS categories; the site profile fitted only its scale to VAS readers.")
+    spread = [head for head, folder in folders.items() if bundles[folder].heads[head].site_spread]
+    if wide := [head for head in spread if not (profile and profile.knows_site(head))]:
+        notes.append(site_spread.note(wide))
     notes += profile.notes if profile else ()
     return ModelSummary(
         name=" + ".join(bundle.name for bundle in bundles.values()),

@@ -6,13 +6,14 @@ from contextlib import closing
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from ..errors import MammoDensityError
 from ..io.exams import Inventory, scan, scan_manifest
 from ..io.mammogram import Exam, Mammogram
 from ..io.read import read_info
 from ..models.bundle import read_bundle
+from ..models.device import parse_device
 from ..models.folders import model_folders
 from ..models.outputs import ExamOutputs, ImageOutputs
 from ..profile.site_profile import read_profile
@@ -20,7 +21,7 @@ from ..progress import Progress, counter
 from ..results import ExamResult, Preview, Result, Skipped
 from ..storage.digests import code_digest, digest
 from .decode import Decoder
-from .local import MOST_WORKERS, run_locally
+from .local import MOST_WORKERS, Notify, run_locally
 from .model_cache import ModelChoice, portable, warm_models
 from .model_summary import summarise
 from .safe_headers import read_info_safely
@@ -54,11 +55,12 @@ class Pipeline:
         workers: int | None = None,
         previews: bool = False,
         scheduler: str | None = None,
+        notify: Notify = None,
     ) -> None:
         if workers is not None and not 0 <= workers <= MOST_WORKERS:
             raise MammoDensityError(f"The number of workers must be from 0 to {MOST_WORKERS}; found {workers}.")
-        self._arguments: tuple[Any, Any] = (profile, device), {"level": level, "readout": readout, "force": force}
-        self.model_was_chosen, self.device = bool(model or profile), device
+        parse_device(device)
+        self.model_was_chosen, self.device, self.notify = bool(model or profile), device, notify
         self.profile_file = None if profile is None else Path(profile).expanduser()
         self.profile = self.profile_file and read_profile(self.profile_file)
         self.folders = folders = model_folders(model, self.profile.model_hashes if self.profile else None)
@@ -76,13 +78,13 @@ class Pipeline:
 
     @cached_property
     def models(self) -> "Models":
-        """The model of each head. Loading imports torch, which takes seconds, so it waits until it is needed."""
+        """The model of each head. Loading waits until it is needed, so that decoding can start first."""
         return warm_models(self._choice)
 
     def with_model(self, model: PathLike) -> "Pipeline":
-        first, options = self._arguments
+        kept = {name: getattr(self, name) for name in ("force", "workers", "previews", "scheduler", "notify")}
         return Pipeline(
-            model, *first, **options, workers=self.workers, previews=self.previews, scheduler=self.scheduler
+            model, self.profile_file, self.device, level=self.scorer.level, readout=self.scorer.readout or None, **kept
         )
 
     def check_resources(self) -> None:
@@ -135,8 +137,8 @@ class Pipeline:
         if self.scheduler:
             from .dask_cluster import run_on_cluster
 
-            return run_on_cluster(exams, decoder, self._choice, self.scheduler)
-        return run_locally(exams, decoder, lambda: self.models, self.workers)
+            return run_on_cluster(exams, decoder, self._choice, self.scheduler, self.notify)
+        return run_locally(exams, decoder, lambda: self.models, self.workers, self.notify)
 
     def settings(self) -> str:
         """Everything but an exam's own files that its result depends on."""

@@ -15,6 +15,7 @@ from ..results import BiradsResult, BreastResult, ExamResult, ImageResult, VasRe
 from ..uncertainty.conformal import Calibration, check_level, patients_needed
 from ..uncertainty.readouts import check_readout, read_out, readouts_of
 from ..uncertainty.sets import prediction_sets
+from ..uncertainty.site_spread import widened
 from ..uncertainty.vas_estimates import VasEstimates, intervals, mix
 from .review import image_reasons, result_reasons, unfamiliar_reasons, unseen_reasons, unvouched_reasons
 
@@ -33,16 +34,24 @@ class Scorer:
         self._calibrations = {head: self._calibration(head) for head in bundles}
         self._thresholds = {head: c.threshold(level) if c else None for head, c in self._calibrations.items()}
 
+    def logits(self, head: str, images: Sequence[ImageOutputs]) -> np.ndarray:
+        """Widened by the spread between sites, unless the profile knows this one."""
+        logits = np.array([image.logits[head] for image in images], dtype=float)
+        return (
+            logits
+            if self.profile and self.profile.knows_site(head)
+            else widened(logits, self.bundles[head].heads[head])
+        )
+
     def probabilities(self, images: Sequence[ImageOutputs]) -> np.ndarray:
         """Each image's, (N, 4)."""
-        logits = np.array([image.logits["birads"] for image in images], dtype=float)
+        logits = self.logits("birads", images)
         if self.profile and self.profile.birads:
             return self.profile.birads.probabilities(np.array([image.features["birads"] for image in images]), logits)
         return softmax(logits)
 
     def vas_estimates(self, images: Sequence[ImageOutputs]) -> VasEstimates:
-        logits = np.array([image.logits["vas"] for image in images], dtype=float)
-        estimates = read_out(logits, self.bundles["vas"].heads["vas"], self.readout)
+        estimates = read_out(self.logits("vas", images), self.bundles["vas"].heads["vas"], self.readout)
         return self.profile.vas.correct(estimates) if self.profile and self.profile.vas else estimates
 
     def recognise(self, exam: ExamOutputs) -> ExamOutputs:

@@ -15,5 +15,9 @@ def digest(*values: object) -> str:
 @cache
 def code_digest() -> str:
     """Installs from git share one version number, so the source itself is the version."""
-    sources = sorted(Path(__file__).parents[1].rglob("*.py"), key=Path.as_posix)
-    return digest(*(source.read_text(encoding="utf-8") for source in sources))
+    package = Path(__file__).parents[1]
+    sources = [path.read_text(encoding="utf-8") for path in sorted(package.rglob("*.py"), key=Path.as_posix)]
+    graphs = [
+        hashlib.sha256(path.read_bytes()).hexdigest() for path in sorted(package.rglob("*.onnx"), key=Path.as_posix)
+    ]
+    return digest(sources, graphs)

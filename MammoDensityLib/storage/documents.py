@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+import math
 import types
 import typing
 from collections.abc import Mapping, Sequence
@@ -46,6 +47,8 @@ def from_plain(kind: Any, value: Any) -> Any:
         return {key: from_plain(arguments[1], item) for key, item in value.items()}
     if kind in (str, int, float) and not isinstance(value, (int, float) if kind is float else kind):
         raise TypeError(f"expected {kind.__name__}, found {value!r}")
+    if kind is float and not math.isfinite(value):
+        raise ValueError(f"expected a number, found {value}")
     return value
 
 
