@@ -24,6 +24,7 @@ class Architecture:
 
 ARCHITECTURES = (
     Architecture("dinov2-pooled", "pooled", "PooledDinov2", channels=2, published=DINOV2_SMALL),
+    Architecture("dinov2-tuned", "tuned", "TunedDinov2", channels=2, published=DINOV2_SMALL),
     Architecture("preact-resnet34-gn", "preact_resnet", "PreActResNet34"),
     Architecture("resnet18", "resnet", "ResNet18"),
 )

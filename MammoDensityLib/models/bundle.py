@@ -63,8 +63,8 @@ def _faults(bundle: Bundle) -> Iterator[str]:
     rows, columns = bundle.preprocessing.rows, bundle.preprocessing.columns
     if not (min(rows, columns) > 0 and max(rows, columns) <= _LONGEST_SIDE):
         yield f"the input's rows and columns must be from 1 to {_LONGEST_SIDE}; found {rows} and {columns}"
-    if not bundle.heads or not bundle.heads.keys() <= _KINDS.keys():
-        yield f"its heads must be birads, vas or both; found {', '.join(bundle.heads) or 'none'}"
+    if not bundle.heads.keys() <= _KINDS.keys():
+        yield f"its heads must be birads, vas or both; found {', '.join(bundle.heads)}"
     for name, head in bundle.heads.items():
         if head.kind not in _KINDS[name]:
             yield f"the kind of the {name} head must be {' or '.join(_KINDS[name])}; found {head.kind!r}"

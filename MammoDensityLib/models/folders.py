@@ -27,6 +27,9 @@ def model_folders(model: Folders, fitted: Mapping[str, str] | None = None) -> di
     given = [model] if isinstance(model, str | os.PathLike) else model or ()
     folders = [*dict.fromkeys(_named(Path(folder).expanduser()) for folder in given)] or [_default_for(fitted or {})]
     bundles = {folder: read_bundle(folder) for folder in folders}
+    for folder, bundle in bundles.items():
+        if not bundle.heads:
+            raise MammoDensityError(f"{folder} is not a density model: it has neither a BI-RADS nor a VAS head.")
     most_specific_last = sorted(folders, key=lambda folder: -len(bundles[folder].heads))
     chosen = {head: folder for folder in most_specific_last for head in bundles[folder].heads}
     if len(set(chosen.values())) < len(folders):
