@@ -3,11 +3,12 @@
 import numpy as np
 
 from ..errors import UnusableImageError
-from .display import Rendered
+from .display import Display, Rendered, render_stored
 from .polarity import on_black
 from .sizes import check_size, reduce, reduction_factor, sample
 
 _LUMA = np.array([0.299, 0.587, 0.114])
+_HUGE = 1e30  # sums of larger values overflow single precision
 
 
 def check_plane(shape: tuple[int, ...], forced: bool) -> tuple[int, int]:
@@ -43,6 +44,10 @@ def render_plain(values: np.ndarray, min_rows: int | None, raw: bool = False) ->
     low, high = float(values.min()), float(values.max())
     if low == high:
         raise UnusableImageError("is blank: every pixel has the same value")
+    if not 1 / _HUGE < (reach := max(-low, high)) < _HUGE:
+        return render_plain(values / np.float64(reach) * 1e6, min_rows, raw)
+    if raw and high <= 0:
+        raise UnusableImageError("is said to be raw, and has no positive signal")
     black, white = (0.0, high) if raw else _range(values, low, high)
     pixels = reduce(values, reduction_factor(values.shape, min_rows)).astype(np.float32)
     pixels -= black
@@ -51,6 +56,14 @@ def render_plain(values: np.ndarray, min_rows: int | None, raw: bool = False) ->
     if raw:
         return Rendered(pixels, "raw signal")
     return on_black(Rendered(pixels, f"range {black:g} to {white:g}"))
+
+
+def render_dicom_values(stored: np.ndarray, display: Display, min_rows: int | None) -> Rendered:
+    if stored.dtype.kind == "f":
+        stored = _finite(stored)
+        if float(np.abs(stored).max()) > _HUGE:
+            return render_plain(-stored if display.inverted and not display.raw else stored, min_rows, display.raw)
+    return render_stored(stored, display.deepened_for(stored), min_rows)
 
 
 def _range(values: np.ndarray, low: float, high: float) -> tuple[float, float]:
@@ -86,8 +99,12 @@ def _grey(array: np.ndarray, forced: bool) -> np.ndarray:
 
 
 def _finite(values: np.ndarray) -> np.ndarray:
-    """Treat NaN and infinities, with which tools blank a background, as air."""
-    finite = np.isfinite(values)
+    """Treat NaN, infinities and the largest floats, with which tools blank a background, as air."""
+    finite = np.abs(values) < np.float64(_HUGE)
+    if not finite.all() and (
+        not finite.any() or np.ptp(values[finite]) == 0 or np.abs(values[finite]).max() > np.float64(1e20)
+    ):
+        finite = np.isfinite(values)  # the picture itself is on that scale
     if finite.all():
         return values
     if not finite.any():

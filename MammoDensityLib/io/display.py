@@ -50,10 +50,10 @@ class Table:
 
 @dataclass(frozen=True)
 class Display:
-    """What a header says about showing its pixels. ``formats.to_plain`` makes it JSON.
+    """What a header says about showing its pixels. ``to_plain`` makes it JSON.
 
     ``inverted`` is MONOCHROME1, ``padding`` an inclusive range of stored values, and ``signal_falls`` says that
-    lower values of a raw image mean more X-rays.
+    lower values of a raw image mean more X-rays; with ``None``, the pixels tell.
     """
 
     bits_stored: int
@@ -66,7 +66,7 @@ class Display:
     inverted: bool = False
     padding: tuple[int, int] | None = None
     raw: bool = False
-    signal_falls: bool = False
+    signal_falls: bool | None = False
 
     @property
     def stored_range(self) -> tuple[int, int]:
@@ -84,6 +84,18 @@ class Display:
 
     def brightness(self, rescaled: np.ndarray, voi: Window | Table) -> np.ndarray:
         return 1 - voi(rescaled) if self.inverted else voi(rescaled)
+
+    def deepened_for(self, stored: np.ndarray) -> "Display":
+        """For compressed data that has more bits than its header says. A window that knows nothing of them goes."""
+        lowest, highest = self.stored_range
+        if stored.dtype.kind == "f" or (reach := max(int(stored.max()), -1 - int(stored.min()))) <= highest:
+            return self
+        deeper = replace(self, bits_stored=reach.bit_length() + self.signed)
+        if self.window and np.mean(sample(stored) > highest) > 0.01:
+            top = self.window.center + self.window.width / 2
+            if top <= self.rescale(np.array([lowest, highest + 1])).max():
+                return replace(deeper, window=None)
+        return deeper
 
     @property
     def can_be_averaged(self) -> bool:
@@ -158,12 +170,22 @@ def _look_up(stored: np.ndarray, display: Display, voi: Window | Table, air: flo
 def _render_raw(stored: np.ndarray, display: Display, unpadded: np.ndarray) -> Rendered:
     """Keep the signal's zero, since a raw image means something only in proportion to it."""
     ends = display.rescale(np.array(display.stored_range))
-    if display.signal_falls:
+    falls = (
+        dark_rim_share(display.rescale(sample(stored))) > 0.5 if display.signal_falls is None else display.signal_falls
+    )
+    if falls:
         low, high = float(unpadded.min()), float(ends.max())
     else:
         low, high = 0.0, float(unpadded.max())
     linear = Window((low + high) / 2, max(high - low, 1e-6), "LINEAR_EXACT")
-    return Rendered(_look_up(stored, replace(display, inverted=display.signal_falls), linear, air=1.0), "raw signal")
+    return Rendered(_look_up(stored, replace(display, inverted=falls), linear, air=1.0), "raw signal")
+
+
+def dark_rim_share(values: np.ndarray) -> float:
+    """How much of a ring near the image's edge, most of which is air, is in the darker half of the range."""
+    top, left = len(values) // 50, values.shape[1] // 50
+    ring = np.concatenate([values[[top, -1 - top]].ravel(), values[:, [left, -1 - left]].ravel()])
+    return float(np.mean(ring < np.percentile(values, [2, 98]).mean()))
 
 
 def _without_air(values: np.ndarray, inverted: bool) -> np.ndarray:

@@ -3,16 +3,20 @@
 import os
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import reduce
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from ..errors import MammoDensityError, UnusableImageError
+from ..errors import UnusableImageError
 from ..results import Skipped
 from .files import walk
-from .mammogram import Exam, ImageInfo, Mammogram, Source, info_of
-from .read import PathLike, read_info
-from .redundant_images import redundant
+from .in_memory import as_sources
+from .lost_views import Casualty, casualty_of, with_losses
+from .mammogram import Exam, ImageInfo, InMemory, Mammogram, Source, info_of, with_info
+from .read import info_in_memory, read_info
+from .redundant_images import better_twins, redundant
+from .slices import merge_slices
 from .validation import checked_info
 
 if TYPE_CHECKING:
@@ -21,8 +25,10 @@ if TYPE_CHECKING:
 Progress = Callable[[int, int], None]
 Reader = Callable[[str], ImageInfo]
 
-_RAW = "is a raw (FOR PROCESSING) image, and this model takes processed ones; choose one trained on raw with --model"
-_OVERRIDES = ("patient_id", "exam_id", "laterality", "view", "implant", "implant_displaced", "labels", "columns")
+_OVERRIDES = (
+    *("patient_id", "exam_id", "laterality", "view", "implant", "implant_displaced", "implant_stated"),
+    *("study_date", "spacing_mm", "tissue_mask", "labels", "columns"),
+)
 
 
 @dataclass(frozen=True)
@@ -34,31 +40,29 @@ class Inventory:
 
 
 def scan(
-    sources: Iterable[PathLike | Source],
+    sources: Any,
     *,
     force: bool = False,
     raw: bool = False,
+    raw_twins: bool = False,
     progress: Progress | None = None,
     read: Reader = read_info,
 ) -> Inventory:
-    """``force`` overrides the rules on which images count, and ``raw`` says that the model takes raw images.
+    """The exams in one or more paths, pydicom data sets, arrays, tensors or :class:`Mammogram` objects.
 
-    An :class:`ImageInfo` stands for its file, and overrides that file's patient, exam, side and view. ``read``
-    lets a caller read headers in another process, since ITK can crash on a damaged one.
+    ``force`` overrides the rules on which images count. ``raw`` says that the models take raw images, and
+    ``raw_twins`` that one of them does. An :class:`ImageInfo` stands for its file, and overrides its header as a
+    table's row does. ``read`` lets a caller read headers in another process, since ITK can crash on a damaged one.
     """
-    paths, given = set(), []
-    for source in sources:
-        if isinstance(source, ImageInfo | Mammogram):
-            given.append(source)
-        elif isinstance(source, str | os.PathLike):
-            paths.add(Path(source))
-        else:
-            raise MammoDensityError(f"Expected a path or a Mammogram; found {type(source).__name__}.")
-    found = {item for path in paths for item in walk(path)}
+    items = list(as_sources(sources))
+    found = {item for path in {Path(item) for item in items if isinstance(item, str)} for item in walk(path)}
     files = sorted(str(item) for item in found if isinstance(item, Path))
     skipped = sorted((item for item in found if isinstance(item, Skipped)), key=lambda item: item.path)
-    images = _described([*map(ImageInfo, files), *given], force, raw, skipped, progress, read)
-    return _grouped(((_study_key(image), image) for image in images), force, raw, skipped)
+    given = [item for item in items if not isinstance(item, str)]
+    run = _Scan(force, raw, raw_twins, read, skipped)
+    return run.grouped(
+        (_study_key(image), image) for image in run.described([*map(ImageInfo, files), *given], progress)
+    )
 
 
 def scan_manifest(
@@ -66,6 +70,7 @@ def scan_manifest(
     *,
     force: bool = False,
     raw: bool = False,
+    raw_twins: bool = False,
     progress: Progress | None = None,
     read: Reader = read_info,
 ) -> Inventory:
@@ -77,30 +82,8 @@ def scan_manifest(
                 skipped.append(_skip(replace(row, path=item.path), item.reason))
             else:
                 rows.append(replace(row, path=str(item)))
-    images = _described(rows, force, raw, skipped, progress, read)
-    return _grouped(((_table_key(info_of(image), manifest), image) for image in images), force, raw, skipped)
-
-
-def _described(
-    sources: Sequence[Source], force: bool, raw: bool, skipped: list[Skipped], progress: Progress | None, read: Reader
-) -> Iterator[Source]:
-    """The sources that count, with their headers. The others go to ``skipped``."""
-    for done, source in enumerate(sources, 1):
-        try:
-            info = checked_info(info_of(source))
-            if not isinstance(source, Mammogram):
-                overrides = {name: value for name in _OVERRIDES if (value := getattr(info, name))}
-                info = replace(read(info.path), **overrides)
-            exclusion = info.exclusion or (_RAW if info.kind == "raw" and not raw else None)
-            if exclusion and not force:
-                raise UnusableImageError(exclusion)
-        except UnusableImageError as error:
-            skipped.append(_skip(info_of(source), str(error)))
-        else:
-            info = replace(info, exclusion=exclusion, forced=force)
-            yield replace(source, info=info) if isinstance(source, Mammogram) else info
-        if progress:
-            progress(done, len(sources))
+    run = _Scan(force, raw, raw_twins, read, skipped, {str(Path(row.path)) for row in manifest.images})
+    return run.grouped((_table_key(info_of(image), manifest), image) for image in run.described(rows, progress))
 
 
 @dataclass(frozen=True)
@@ -114,12 +97,13 @@ class _Key:
 
 def _study_key(source: Source) -> _Key:
     info = info_of(source)
-    return _Key(info.patient_id, info.exam_id, None if info.exam_id else _identity(source))
+    return _Key(info.patient_id, info.exam_id, None if info.exam_id else info.series_uid or _identity(source))
 
 
 def _table_key(info: ImageInfo, manifest: "Manifest") -> _Key:
     if info.patient_id is None and "patient_id" in manifest.fields:
-        return _Key(None, None, _identity(info))  # an exam called "1" or "baseline" may be anyone's
+        # An exam called "1" or "baseline" may be anyone's.
+        return _Key(None, None, info.series_uid or _identity(info))
     if info.exam_id is None and "patient_id" in manifest.fields:
         return _Key(info.patient_id, info.study_date)
     return _study_key(info)
@@ -129,24 +113,81 @@ def _identity(source: Source) -> object:
     """What is the same for one file under two names, and for one array given twice."""
     if isinstance(source, Mammogram):
         return source.info.path, id(source.pixels)
+    if isinstance(source, InMemory):
+        return id(source.parts[0])
     return os.path.normcase(os.path.realpath(source.path))
 
 
-def _grouped(keyed: Iterable[tuple[_Key, Source]], force: bool, raw: bool, skipped: list[Skipped]) -> Inventory:
-    groups = defaultdict(list)
-    for key, source in keyed:
-        groups[key].append(source)
-    exams = []
-    for key, sources in groups.items():
-        images = _distinct(sources, force, skipped)
+@dataclass
+class _Scan:
+    """``listed`` are the paths that a table names."""
+
+    force: bool
+    raw: bool
+    raw_twins: bool
+    read: Reader
+    skipped: list[Skipped]
+    listed: set[str] = field(default_factory=set)
+    casualties: list[Casualty] = field(default_factory=list)
+
+    def described(self, sources: Sequence[Source], progress: Progress | None) -> Iterator[Source]:
+        """The sources that count, with their headers. The others go to ``skipped``."""
+        for done, source in enumerate(sources, 1):
+            try:
+                yield from self._admitted([with_info(source, replace(self._header(source), forced=self.force))])
+            except UnusableImageError as error:
+                given = info_of(source)
+                self.skipped.append(_skip(given, str(error)))
+                if isinstance(source, ImageInfo):
+                    self.casualties += filter(
+                        None, [casualty_of(given, error, self.skipped[-1], given.path in self.listed)]
+                    )
+            if progress:
+                progress(done, len(sources))
+
+    def grouped(self, keyed: Iterable[tuple[_Key, Source]]) -> Inventory:
+        groups = defaultdict(list)
+        for key, source in keyed:
+            groups[key].append(source)
+        exams = []
+        for key, sources in groups.items():
+            distinct = _distinct(sources, self.force, self.skipped)
+            images = self._admitted(_with_slices_labels(merge_slices(distinct), distinct))
+            name = key.exam_id or (key.patient_id if key.alone is None else None) or info_of(sources[0]).path
+            if kept := images if self.force else self._chosen(images):
+                exams.append(Exam(name, key.patient_id, tuple(kept)))
+        return Inventory(with_losses(exams, self.casualties), tuple(self.skipped))
+
+    def _header(self, source: Source) -> ImageInfo:
+        if isinstance(source, InMemory):
+            return info_in_memory(source)
+        given = checked_info(info_of(source))
+        if isinstance(source, Mammogram):
+            return given
+        info = replace(self.read(given.path), **{name: value for name in _OVERRIDES if (value := getattr(given, name))})
+        return replace(info, implant=given.implant) if given.implant_stated else info
+
+    def _admitted(self, sources: list[Source]) -> list[Source]:
+        kept = []
+        for source in sources:
+            if (exclusion := info_of(source).exclusion) and not self.force:
+                self.skipped += _skips(info_of(source), exclusion)
+            else:
+                kept.append(source)
+        return kept
+
+    def _chosen(self, images: list[Source]) -> list[Source]:
         infos = [info_of(image) for image in images]
-        reasons = {} if force else redundant(infos, prefer_raw=raw)
-        skipped += [_skip(infos[index], reason) for index, reason in sorted(reasons.items())]
-        kept = tuple(image for index, image in enumerate(images) if index not in reasons)
-        name = key.exam_id or (key.patient_id if key.alone is None else None) or infos[0].path
-        if kept:
-            exams.append(Exam(name, key.patient_id, kept))
-    return Inventory(tuple(exams), tuple(skipped))
+        reasons = redundant(infos, prefer_raw=self.raw)
+        kept = {index: image for index, image in enumerate(images) if index not in reasons}
+        if self.raw_twins and not self.raw:
+            pool = {n: info for n, info in enumerate(infos) if n in kept or info.kind == "raw"}
+            for index, twin in better_twins(pool, prefer_raw=True).items():
+                if index in kept and twin in reasons and type(images[twin]) is type(images[index]):
+                    kept[index] = with_info(images[index], replace(infos[index], raw_twin=images[twin]))
+                    del reasons[twin]
+        self.skipped += [item for index in sorted(reasons) for item in _skips(infos[index], reasons[index])]
+        return list(kept.values())
 
 
 def _distinct(sources: Sequence[Source], force: bool, skipped: list[Skipped]) -> list[Source]:
@@ -156,7 +197,7 @@ def _distinct(sources: Sequence[Source], force: bool, skipped: list[Skipped]) ->
         info = info_of(source)
         keys = [_identity(source)]
         if info.sop_instance_uid and not force:  # some anonymisers give all images one UID
-            keys.append((info.sop_instance_uid, info.laterality, info.view, info.shape, info.kind))
+            keys.append((info.sop_instance_uid, info.laterality, info.view, info.shape, info.kind, info.slice_number))
         first = next((seen[key] for key in keys if key in seen), None)
         if first is None:
             seen.update(dict.fromkeys(keys, len(kept)))
@@ -169,6 +210,17 @@ def _distinct(sources: Sequence[Source], force: bool, skipped: list[Skipped]) ->
     return kept
 
 
+def _with_slices_labels(images: list[Source], files: list[Source]) -> list[Source]:
+    """A table may label any of a volume's slices."""
+    rows = {file.path: file for file in files if isinstance(file, ImageInfo)}
+    return [
+        reduce(_with_labels_of, (rows[path] for path, _ in image.slices), image)
+        if isinstance(image, ImageInfo)
+        else image
+        for image in images
+    ]
+
+
 def _with_labels_of(original: ImageInfo, duplicate: ImageInfo) -> ImageInfo:
     """Dropping a repeated row must hide neither its labels nor their conflict with the first row's."""
     first, second = original.labels, duplicate.labels
@@ -178,6 +230,10 @@ def _with_labels_of(original: ImageInfo, duplicate: ImageInfo) -> ImageInfo:
     vas = second if first.vas is None else first
     density = second.density if first.density is None else first.density
     return replace(original, labels=replace(vas, density=density, row=first.row, problems=problems))
+
+
+def _skips(info: ImageInfo, reason: str) -> list[Skipped]:
+    return [_skip(replace(info, path=path), reason) for path in info.files]
 
 
 def _skip(info: ImageInfo, reason: str) -> Skipped:

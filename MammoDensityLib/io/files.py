@@ -1,13 +1,14 @@
-"""Find files, and tell their format by their content."""
+"""Find files, tell their format by their content, and know them again."""
 
+import hashlib
 import os
 import re
 import stat
 from collections.abc import Iterator
 from pathlib import Path
 
-from ..errors import UnusableImageError
 from ..results import Skipped
+from .failures import NoImageError, UnknownFormatError
 
 _PICTURE = re.compile(
     rb"\x89PNG|\xff\xd8\xff|II[*+]\x00|MM\x00[*+]|\0\0\0\x0cjP  |\xff\x4f\xff\x51|BM....\0\0\0\0", re.S
@@ -15,6 +16,8 @@ _PICTURE = re.compile(
 _META = re.compile(rb"^\s*(ObjectType|NDims)\s*=", re.M)
 _DICOM_WITHOUT_PREAMBLE = re.compile(rb"[\x02\x08\x10]\x00.[\x00\x01]|\x00\x08\x00.[A-Z]{2}", re.S)
 _DETACHED_HEADERS = (".nhdr", ".mhd", ".hdr")
+_DETACHED_PIXELS = (".raw", ".zraw", ".img", ".raw.gz", ".img.gz")
+_PROBE_BYTES = 16384
 
 
 def walk(path: Path) -> Iterator[Path | Skipped]:
@@ -34,7 +37,7 @@ def format_of(path: str) -> str:
     """One of dicom, picture, nrrd, nifti and meta."""
     file = Path(path)
     if not stat.S_ISREG(file.stat().st_mode):  # opening a pipe would wait for ever
-        raise UnusableImageError("is not a regular file")
+        raise NoImageError("is not a regular file")
     with file.open("rb") as stream:
         start = stream.read(352)
     if start[128:132] == b"DICM":
@@ -48,14 +51,36 @@ def format_of(path: str) -> str:
     if _META.search(start):
         return "meta"
     if header := _detached_header(file):
-        raise UnusableImageError(f"holds the pixels of {header.name}, and is read through that file")
+        raise NoImageError(f"holds the pixels of {header.name}, and is read through that file")
     if _DICOM_WITHOUT_PREAMBLE.match(start):
         return "dicom"
     if start.startswith((b"PK\x03\x04", b"\x1f\x8b")) and file.suffix.lower() in (".zip", ".gz", ".tgz"):
-        raise UnusableImageError("is an archive; unpack it first")
+        raise NoImageError("is an archive; unpack it first")
     if file.suffix.lower() in (".csv", ".tsv", ".xlsx"):
-        raise UnusableImageError("is a table, not an image; to analyse the images that it lists, use --manifest")
-    raise UnusableImageError("is not a DICOM, PNG, JPEG, TIFF, NRRD, NIfTI or MHA image" if start else "is empty")
+        raise NoImageError("is a table, not an image; to analyse the images that it lists, use --manifest")
+    raise UnknownFormatError("is not a DICOM, PNG, JPEG, TIFF, NRRD, NIfTI or MHA image" if start else "is empty")
+
+
+def fingerprint_of(path: str) -> str:
+    """A hash of the size, the start and three stretches of the pixels, also of those beside a detached header.
+
+    Times and inodes would not do: a copy can keep the first, and another machine sees other numbers for the second.
+    """
+    digest = hashlib.sha256()
+    for file in (Path(path), *detached_pixels(Path(path))):
+        with file.open("rb") as stream:
+            size = stream.seek(0, os.SEEK_END)
+            digest.update(str(size).encode())
+            for quarter in range(4):
+                stream.seek(size * quarter // 4)
+                digest.update(stream.read(_PROBE_BYTES))
+    return digest.hexdigest()[:16]
+
+
+def detached_pixels(header: Path) -> list[Path]:
+    if header.suffix.lower() not in _DETACHED_HEADERS:
+        return []
+    return [file for file in map(header.with_suffix, _DETACHED_PIXELS) if file.is_file()]
 
 
 def _files_under(root: Path) -> Iterator[Path | Skipped]:
@@ -89,6 +114,6 @@ def _is_folder(entry: os.DirEntry[str]) -> bool:
 
 def _detached_header(file: Path) -> Path | None:
     data = file.with_suffix("") if file.suffix == ".gz" else file
-    if data.suffix.lower() not in (".raw", ".zraw", ".img"):
+    if data.suffix.lower() not in _DETACHED_PIXELS:
         return None
     return next((header for header in map(data.with_suffix, _DETACHED_HEADERS) if header.is_file()), None)

@@ -17,4 +17,5 @@ def hash_bytes(data: bytes) -> str:
 def hash_pixels(values: np.ndarray) -> str:
     """A hash of the shape and of evenly spaced rows, whatever the type and byte order that hold the values."""
     rows = values[:: max(1, len(values) // _ROWS_HASHED)]
-    return hash_bytes(repr(values.shape).encode() + rows.astype("<f4").tobytes())
+    with np.errstate(over="ignore"):
+        return hash_bytes(repr(values.shape).encode() + rows.astype("<f4").tobytes())

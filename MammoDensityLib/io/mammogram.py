@@ -1,9 +1,16 @@
 """What is known about an image, with and without its pixels."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, TypeVar
 
 import numpy as np
+
+from ..results import Skipped
+from .turn import Turn
+
+SCREEN_SAVE = "it seems to be a screen save, not the image that the scanner made"
 
 
 @dataclass(frozen=True)
@@ -25,11 +32,12 @@ class ImageInfo:
     """An image's metadata. What is unknown stays ``None``.
 
     ``path`` is the file, or any name for an image that has none. ``laterality`` is L or R, and ``view`` an
-    upper-case abbreviation such as CC or MLO. ``kind`` is ffdm, synthetic, film, raw or unknown. ``shape`` and
-    ``spacing_mm`` are (rows, columns) of the source, however far it is reduced in decoding. ``columns`` holds
-    the manifest's other columns. ``exclusion`` is why a rule skips the image, and ``forced`` says that the user
-    overrode the rules. ``partial`` marks a tile of a breast that is larger than the detector. ``tissue_mask`` is a
-    label image that replaces the model's. With ``implant_stated``, ``implant`` is the user's word, and final.
+    upper-case abbreviation such as CC or MLO. ``kind`` is ffdm, synthetic, film, raw, projection or unknown. ``shape``
+    and ``spacing_mm``, which is at the breast, are (rows, columns) of the source as stored, however far it is reduced
+    in decoding. ``columns`` holds the manifest's other columns. ``exclusion`` is why a rule skips the image, and
+    ``forced`` says that the user overrode the rules. ``partial`` marks a tile of a breast that is larger than the
+    detector. ``tissue_mask`` is a label image that replaces the model's. With ``implant_stated``, ``implant`` is the
+    user's word, and final. The fields after that one are the readers' own.
     """
 
     path: str
@@ -59,6 +67,26 @@ class ImageInfo:
     partial: bool = False
     tissue_mask: str | None = None
     implant_stated: bool = False
+    orientation: tuple[str, str] | None = None  # the patient's directions along a row and down a column
+    cautions: tuple[str, ...] = ()  # the header's reasons for review
+    capture: bool = False  # a secondary capture that is not known to be film
+    logarithmic: bool = False  # a raw image whose values are the logarithm of the signal
+    slice_number: int | None = None  # of a file that may be one slice, until its series has been looked for
+    series_uid: str | None = None  # of such a file
+    fingerprint: str = ""  # of the file when its header was read
+    slices: tuple[tuple[str, str], ...] = ()  # the paths and fingerprints of a projection's other files
+    raw_twin: "ImageInfo | InMemory | Mammogram | None" = None  # for the model of raw images, in a run with both kinds
+
+    @property
+    def files(self) -> tuple[str, ...]:
+        twin = self.raw_twin.files if isinstance(self.raw_twin, ImageInfo) else ()
+        return (self.path, *(path for path, _ in self.slices), *twin)
+
+    def under(self, folder: Path) -> "ImageInfo":
+        """With relative paths starting at ``folder``."""
+        slices = tuple((str(folder / path), fingerprint) for path, fingerprint in self.slices)
+        twin = self.raw_twin.under(folder) if isinstance(self.raw_twin, ImageInfo) else self.raw_twin
+        return replace(self, path=str(folder / self.path), slices=slices, raw_twin=twin)
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,7 +96,8 @@ class Mammogram:
     ``pixels`` is a 2D float32 array in 0..1, windowed, with tissue bright on black air. Only ``kind="raw"``
     differs: it is proportional to the detector's signal, so its air is bright. The array covers the whole source
     image, perhaps at a lower resolution. ``window`` says how it was windowed, ``warnings`` are reasons for
-    review, and ``pixel_hash`` identifies the source's pixels at any resolution of decoding.
+    review, and ``pixel_hash`` identifies the source's pixels at any resolution of decoding. The pixels are
+    upright, and ``turn`` is what made them so.
     """
 
     pixels: np.ndarray
@@ -76,18 +105,37 @@ class Mammogram:
     window: str = "given"
     warnings: tuple[str, ...] = ()
     pixel_hash: str = ""
+    turn: Turn = field(default_factory=Turn)
 
 
-Source = ImageInfo | Mammogram
+@dataclass(frozen=True, eq=False)
+class InMemory:
+    """An array or a pydicom data set, or a data set for each slice. It is decoded when needed, as its file would be."""
+
+    parts: tuple[Any, ...] = field(repr=False)
+    info: ImageInfo
+
+
+Source = ImageInfo | InMemory | Mammogram
 """An image that is still on disk, or one that is in memory."""
+
+S = TypeVar("S", bound=Source)
 
 
 def info_of(source: Source) -> ImageInfo:
-    return source.info if isinstance(source, Mammogram) else source
+    return source.info if isinstance(source, InMemory | Mammogram) else source
+
+
+def with_info(source: S, info: ImageInfo) -> S:
+    changed: Any = info if isinstance(source, ImageInfo) else replace(source, info=info)
+    return changed
 
 
 @dataclass(frozen=True)
 class Exam:
+    """``lost`` are its files that the scan found damaged or missing."""
+
     id: str
     patient_id: str | None
     images: tuple[Source, ...]
+    lost: tuple[Skipped, ...] = ()

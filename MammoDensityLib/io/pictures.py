@@ -30,9 +30,9 @@ def read_picture(path: str) -> np.ndarray:
     """(rows, columns), or (rows, columns, channels)."""
     with _open(path) as image:
         if image.mode in ("RGB", "RGBA") and image.format in ("PNG", "TIFF") and ";16" in str(image.tile[0].args):
-            import SimpleITK as sitk  # Pillow keeps only the upper byte of each channel
+            from .volumes import read_with_itk  # Pillow keeps only the upper byte of each channel
 
-            return sitk.GetArrayFromImage(sitk.ReadImage(path, imageIO=f"{image.format}ImageIO"))
+            return read_with_itk(path, f"{image.format}ImageIO")
         ImageOps.exif_transpose(image, in_place=True)
         if image.mode in _PLAIN_MODES:
             return np.asarray(image)

@@ -23,11 +23,22 @@ def lies_on_its_side(pixels: np.ndarray) -> bool:
     """Whether a picture on black is wider than it is tall, with its chest wall along the top or the bottom."""
     if pixels.shape[1] <= pixels.shape[0]:
         return False
+    across, down = _tissue_along_edges(pixels)
+    return across > max(0.3, 1.5 * down)
+
+
+def stands(pixels: np.ndarray) -> bool:
+    """Whether a picture on black plainly has its chest wall at the left or the right."""
+    across, down = _tissue_along_edges(pixels)
+    return down > across + 0.15
+
+
+def _tissue_along_edges(pixels: np.ndarray) -> tuple[float, float]:
+    """The share of the top or the bottom edge that is tissue, and that of the left or the right."""
     small = _thumbnail(pixels)
     low, high = np.percentile(small, [2, 98])
     tissue = small > low + 0.1 * (high - low)
-    across, down = tissue[[2, -3]].mean(axis=1).max(), tissue[:, [2, -3]].mean(axis=0).max()
-    return bool(across > max(0.3, 1.5 * down))
+    return float(tissue[[2, -3]].mean(axis=1).max()), float(tissue[:, [2, -3]].mean(axis=0).max())
 
 
 def on_black(rendered: Rendered) -> Rendered:

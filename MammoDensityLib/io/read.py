@@ -1,47 +1,59 @@
 """One image in, from any format. Each decoder is imported when a file first needs it."""
 
 import os
-import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ..errors import UnusableImageError
-from .arrays import grey_plane, render_plain
-from .display import Display, Rendered, render_stored, stored_values
-from .files import format_of
+from .arrays import check_plane, grey_plane, render_dicom_values, render_plain
+from .display import Display, Rendered, dark_rim_share, stored_values
+from .failures import as_reason
+from .files import fingerprint_of, format_of
 from .hashing import hash_pixels
-from .mammogram import ImageInfo, Mammogram, Source
-from .polarity import has_white_background, lies_on_its_side
-from .sizes import reduce, reduction_factor
+from .mammogram import ImageInfo, InMemory, Mammogram, Source
+from .polarity import has_white_background, lies_on_its_side, stands
+from .sizes import reduce, reduction_factor, sample
+from .turn import Turn, declared_turn
 from .validation import checked_info, checked_pixels
 
-PathLike = str | os.PathLike[str]
+if TYPE_CHECKING:
+    from .dicom.pixels import DicomPixels
 
-# Real headers break the standard in many harmless ways, and this package has its own limit on size.
-warnings.filterwarnings("ignore", category=UserWarning, module=r"pydicom\.|PIL\.")
-warnings.filterwarnings("ignore", message="Image size .* could be decompression bomb")
+PathLike = str | os.PathLike[str]
 
 
 def read_info(path: PathLike) -> ImageInfo:
     """What a file's header says, without decoding its pixels."""
     path = os.fspath(path)
-    with _as_reason():
-        file_format = format_of(path)
+    with as_reason():
+        file_format, fingerprint = format_of(path), fingerprint_of(path)
         if file_format == "dicom":
             from .dicom.header import info_from
             from .dicom.tags import read_header
 
-            return info_from(read_header(path), path)
-        if file_format == "picture":
+            info = info_from(read_header(path), path)
+        elif file_format == "picture":
             from .pictures import read_picture_info
 
-            return read_picture_info(path)
-        from .volumes import read_volume_info
+            info = read_picture_info(path)
+        else:
+            from .volumes import read_volume_info
 
-        return read_volume_info(path, file_format)
+            info = read_volume_info(path, file_format)
+    return replace(info, fingerprint=fingerprint)
+
+
+def info_in_memory(source: InMemory) -> ImageInfo:
+    content = source.parts[0]
+    if isinstance(content, np.ndarray):
+        sides = [side for side in content.shape if side != 1]
+        return replace(source.info, shape=check_plane(tuple(sides[:2]), forced=False))
+    from .dicom.header import info_from
+
+    with as_reason():
+        return info_from(content, source.info.path)
 
 
 def read_mammogram(source: Source | PathLike, min_rows: int | None = None) -> Mammogram:
@@ -51,34 +63,22 @@ def read_mammogram(source: Source | PathLike, min_rows: int | None = None) -> Ma
     """
     if isinstance(source, Mammogram):
         return _checked(source, min_rows)
-    info = source if isinstance(source, ImageInfo) else read_info(source)
-    with _as_reason():
-        file_format = format_of(info.path)
-        if file_format == "dicom":
-            from .dicom.pixels import read_dicom
-
-            return _finished(*read_dicom(info, min_rows), info)
-        if file_format == "picture":
-            from .pictures import read_picture
-
-            return mammogram_from_array(read_picture(info.path), info, min_rows)
-        from .volumes import read_volume
-
-        values = grey_plane(read_volume(info.path, file_format), info.forced)
-        mammogram = mammogram_from_array(values, info, min_rows)
-        # nibabel and pynrrd write an array's first axis as x, where ITK writes its last.
-        if lies_on_its_side(mammogram.pixels):
-            turned = replace(info, spacing_mm=info.spacing_mm and (info.spacing_mm[1], info.spacing_mm[0]))
-            mammogram = mammogram_from_array(np.ascontiguousarray(values.T), turned, min_rows)
-            return replace(mammogram, window=f"{mammogram.window}, transposed")
+    with as_reason():
+        if isinstance(source, InMemory):
+            if isinstance(source.parts[0], np.ndarray):
+                return mammogram_from_array(source.parts[0], source.info, min_rows)
+            return _from_dicom(source, source.info, min_rows)
+        info = source if isinstance(source, ImageInfo) else read_info(source)
+        mammogram = _from_file(info, min_rows)
+        _check_unchanged(info)
         return mammogram
 
 
 def mammogram_from_array(array: np.ndarray, info: ImageInfo, min_rows: int | None = None) -> Mammogram:
     """Treat an array of any scale and polarity as the pixels of a PNG or NRRD file would be."""
     values = grey_plane(np.asarray(array), info.forced)
-    rendered = render_plain(values, min_rows, raw=info.kind == "raw")
-    return _finished(rendered, hash_pixels(values), replace(info, shape=(values.shape[0], values.shape[1])))
+    rendered = render_plain(values, _stored_rows(min_rows, info), raw=info.kind == "raw")
+    return _hung(rendered, hash_pixels(values), replace(info, shape=(values.shape[0], values.shape[1])))
 
 
 def read_display(path: PathLike) -> Display | None:
@@ -87,7 +87,7 @@ def read_display(path: PathLike) -> Display | None:
     from .dicom.header import display_from
     from .dicom.tags import read_header
 
-    with _as_reason():
+    with as_reason():
         if format_of(os.fspath(path)) != "dicom":
             return None
         header = read_header(os.fspath(path))
@@ -100,18 +100,19 @@ def is_dicom_mammogram(path: PathLike) -> bool:
     from .dicom.tags import read_header
 
     try:
-        with _as_reason():
+        with as_reason():
             return format_of(os.fspath(path)) == "dicom" and is_mammography(read_header(os.fspath(path)))
     except UnusableImageError:
         return False
 
 
-def read_stored(path: PathLike) -> np.ndarray:
-    """A DICOM file's stored values, at full resolution."""
-    from .dicom import pixels
-
-    with _as_reason():
-        return pixels.read_stored(os.fspath(path))
+def read_stored(source: ImageInfo | PathLike) -> np.ndarray:
+    """A DICOM image's stored values at full resolution. Those of tomosynthesis are projected."""
+    info = source if isinstance(source, ImageInfo) else read_info(source)
+    with as_reason():
+        values = _dicom_pixels(info).stored()
+        _check_unchanged(info)
+        return values
 
 
 def mammogram_from_stored(
@@ -119,43 +120,86 @@ def mammogram_from_stored(
 ) -> Mammogram:
     """A DICOM image from voxels in memory, which their reader may have ``inverted`` and ``rescaled``."""
     stored = stored_values(grey_plane(voxels, info.forced), display, rescaled=rescaled, inverted=inverted)
-    return _finished(render_stored(stored, display, None), hash_pixels(stored), info)
+    return _hung(render_dicom_values(stored, display, None), hash_pixels(stored), info)
+
+
+def _from_file(info: ImageInfo, min_rows: int | None) -> Mammogram:
+    file_format = format_of(info.path)
+    if file_format == "dicom":
+        return _from_dicom(info, info, min_rows)
+    if file_format == "picture":
+        from .pictures import read_picture
+
+        return mammogram_from_array(read_picture(info.path), info, min_rows)
+    from .volumes import read_volume
+
+    values = grey_plane(read_volume(info.path, file_format), info.forced)
+    mammogram = mammogram_from_array(values, info, min_rows)
+    # nibabel and pynrrd write an array's first axis as x, where ITK writes its last.
+    if lies_on_its_side(mammogram.pixels):
+        turn = Turn(transposed=True)
+        turned = mammogram_from_array(turn.apply(values), info, min_rows)
+        return replace(turned, info=mammogram.info, window=f"{turned.window}, {turn}", turn=turn)
+    return mammogram
+
+
+def _from_dicom(source: ImageInfo | InMemory, info: ImageInfo, min_rows: int | None) -> Mammogram:
+    return _hung(*_dicom_pixels(source).rendered(_stored_rows(min_rows, info)), info)
+
+
+def _dicom_pixels(source: ImageInfo | InMemory) -> "DicomPixels":
+    from .dicom.pixels import DicomPixels
+
+    if isinstance(source, InMemory):
+        return DicomPixels(source.parts, source.info)
+    return DicomPixels([source.path, *(path for path, _ in source.slices)], source)
+
+
+def _check_unchanged(info: ImageInfo) -> None:
+    """After the pixels were read, so that no moment is left in which to swap the file unseen."""
+    for path, fingerprint in ((info.path, info.fingerprint), *info.slices):
+        if fingerprint and fingerprint_of(path) != fingerprint:
+            raise UnusableImageError("was replaced or changed after its header was read; run again")
+
+
+def _stored_rows(min_rows: int | None, info: ImageInfo) -> int | None:
+    """The rows to keep of an image that is stored on its side, for ``min_rows`` once it stands."""
+    if min_rows and info.shape and info.shape[1] > info.shape[0] and declared_turn(info).transposed:
+        return max(1, info.shape[0] // reduction_factor(info.shape[::-1], min_rows))
+    return min_rows
 
 
 def _checked(mammogram: Mammogram, min_rows: int | None) -> Mammogram:
     info, pixels = checked_info(mammogram.info), checked_pixels(mammogram.pixels)
-    info = replace(info, shape=info.shape or (pixels.shape[0], pixels.shape[1]))
+    info = replace(info, shape=info.shape or mammogram.turn.sides((pixels.shape[0], pixels.shape[1])))
     reduced = reduce(pixels, reduction_factor(pixels.shape, min_rows))
     rendered = Rendered(reduced, mammogram.window, tuple(mammogram.warnings))
-    return _finished(rendered, mammogram.pixel_hash or hash_pixels(pixels), info)
+    return _finished(rendered, mammogram.pixel_hash or hash_pixels(pixels), info, mammogram.turn)
 
 
-def _finished(rendered: Rendered, pixel_hash: str, info: ImageInfo) -> Mammogram:
-    reasons = list(rendered.warnings)
+def _hung(rendered: Rendered, pixel_hash: str, info: ImageInfo) -> Mammogram:
+    turn, pixels = declared_turn(info), rendered.pixels
+    # Converters write L\\P, the orientation of a CT slice, on any image.
+    if turn.transposed and stands(1 - pixels if info.kind == "raw" else pixels):
+        turn = Turn()
+    if turn != Turn():
+        rendered = replace(rendered, pixels=turn.apply(pixels), window=f"{rendered.window}, {turn}")
+    return _finished(rendered, pixel_hash, info, turn)
+
+
+def _finished(rendered: Rendered, pixel_hash: str, info: ImageInfo, turn: Turn) -> Mammogram:
+    if not np.isfinite(rendered.pixels).all():
+        raise UnusableImageError("has values that are too large to be an image")
+    reasons = [*rendered.warnings, *info.cautions]
     if info.forced and info.exclusion:
         reasons.append(f"it was analysed on request, but it {info.exclusion}")
-    if info.kind != "raw" and has_white_background(rendered.pixels):
+    if info.partial:
+        reasons.append("it is one tile of a breast that is larger than the detector, and tiles overlap")
+    if info.kind == "raw":
+        if dark_rim_share(sample(rendered.pixels)) > 0.6:
+            reasons.append("its raw signal runs the other way than its header says, or the breast fills the frame")
+    elif has_white_background(rendered.pixels):
         reasons.append("its background is white, so it may be inverted or unprocessed")
-    elif info.kind != "raw" and lies_on_its_side(rendered.pixels):
+    elif lies_on_its_side(rendered.pixels):
         reasons.append("it seems to lie on its side; the chest wall belongs at the left or the right")
-    return Mammogram(rendered.pixels, info, rendered.window, tuple(dict.fromkeys(reasons)), pixel_hash)
-
-
-@contextmanager
-def _as_reason() -> Iterator[None]:
-    """Turn whatever a damaged file makes a library raise into that file's reason."""
-    try:
-        yield
-    except UnusableImageError:
-        raise
-    except FileNotFoundError as error:
-        raise UnusableImageError("does not exist") from error
-    except MemoryError as error:
-        raise UnusableImageError("cannot be decoded in the memory that is free") from error
-    except Exception as error:
-        if isinstance(error, OSError) and error.strerror:
-            raise UnusableImageError(f"cannot be read: {error.strerror}") from error
-        cause = (str(error).strip() or type(error).__name__).splitlines()[-1].strip()
-        # ITK's messages name memory addresses and its own source files, and seldom the fault.
-        detail = "" if "ITK" in str(error) else f" ({cause[:200]})"
-        raise UnusableImageError(f"is damaged, truncated or cannot be decoded{detail}") from error
+    return Mammogram(rendered.pixels, info, rendered.window, tuple(dict.fromkeys(reasons)), pixel_hash, turn)

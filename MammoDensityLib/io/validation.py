@@ -10,7 +10,7 @@ from .mammogram import ImageInfo
 from .sizes import check_size
 from .terms import side_of, view_of
 
-KINDS = ("ffdm", "synthetic", "film", "raw", "unknown")
+KINDS = ("ffdm", "synthetic", "film", "raw", "projection", "unknown")
 _SLACK = 1e-3
 
 

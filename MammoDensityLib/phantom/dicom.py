@@ -16,6 +16,7 @@ from .render import VIEWS, render
 
 PERCENT_DENSE = 40.0
 _BITS = 12
+_EDITION = "0.1.0"  # Identifiers derive from it, so it changes only when the pixels do.
 _VIEW_CODES = {"CC": ("399162004", "cranio-caudal"), "MLO": ("399368009", "medio-lateral oblique")}
 _ORIENTATIONS = {("R", "CC"): ("P", "L"), ("L", "CC"): ("A", "R"), ("R", "MLO"): ("P", "FL"), ("L", "MLO"): ("A", "FR")}
 
@@ -63,7 +64,7 @@ def write_exam(
     if not 0 <= percent_dense <= 100:
         raise MammoDensityError(f"The phantom's density must lie between 0 and 100%; found {percent_dense}.")
     random = np.random.default_rng(seed)
-    identity = f"MammoDensity phantom {__version__} {percent_dense:g} {seed} {rows}"
+    identity = f"MammoDensity phantom {_EDITION} {percent_dense:g} {seed} {rows}"
     paths = []
     for number, (laterality, view) in enumerate(VIEWS, start=1):
         pixels = render(Build(), laterality, view, percent_dense, rows, random).pixels

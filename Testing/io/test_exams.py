@@ -10,7 +10,6 @@ from PIL import Image
 from pydicom import dcmread
 from pydicom.fileset import FileSet
 
-from MammoDensityLib.errors import MammoDensityError
 from MammoDensityLib.io.exams import scan, scan_manifest
 from MammoDensityLib.io.mammogram import ImageInfo, Mammogram, info_of
 from MammoDensityLib.io.manifest import read_manifest
@@ -183,14 +182,12 @@ def test_implant_displaced_views_are_preferred_for_their_breast(tmp_path, write,
 
 
 def test_images_in_memory_follow_the_rules_of_files(tmp_path, write):
-    paths = [write("a.dcm"), write("b.dcm", **SYNTHETIC), write("c.dcm", PartialView="YES"), write("d.png")]
+    paths = [write("a.dcm"), write("b.dcm", **SYNTHETIC), write("c.dcm", PaddleDescription="SPOT"), write("d.png")]
     assert groups(scan(map(read_mammogram, paths))) == groups(scan(paths)) == ["a", "d"]
     unnamed = [Mammogram(breast(), ImageInfo("x")), Mammogram(breast(), ImageInfo("x")), Mammogram(breast(), None)]
     inventory = scan(unnamed)
     assert groups(inventory) == ["x", "x"]
     assert "must be an ImageInfo" in inventory.skipped[0].reason
-    with pytest.raises(MammoDensityError, match="Expected a path or a Mammogram; found ndarray"):
-        scan([breast()])
 
 
 def test_progress_counts_the_files(tmp_path, write):

@@ -132,7 +132,9 @@ def test_a_volume_has_its_spacing_and_direction(tmp_path):
 
 
 def test_a_volume_saved_rows_first_is_transposed_and_such_a_picture_is_flagged(tmp_path):
-    assert_breast(volume(tmp_path / "a.nii.gz", stored().T))
+    image = read_mammogram(volume(tmp_path / "a.nii.gz", stored().T))
+    np.testing.assert_allclose(image.pixels, breast(), atol=0.003)
+    assert image.turn.undo(image.pixels).shape == image.info.shape == (80, 96)
     assert "on its side" in read_mammogram(picture(tmp_path / "a.png", EIGHT.T)).warnings[0]
     assert read_mammogram(picture(tmp_path / "wide.png", stored(80, 120))).warnings == ()
 

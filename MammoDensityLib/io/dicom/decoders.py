@@ -2,41 +2,22 @@
 
 import struct
 import tempfile
+from contextlib import suppress
+from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
 from pydicom import Dataset, FileMetaDataset, uid
-from pydicom.encaps import encapsulate, get_frame
-from pydicom.pixels import pixel_array
+from pydicom.encaps import encapsulate
+from pydicom.pixels import get_decoder
 
 from ...errors import UnusableImageError
 from ..display import Display
-from .tags import number, term, text
+from .frames import JPEG, Frame
+from .tags import number, term
 
-_JPEG = (*uid.JPEGTransferSyntaxes, *uid.JPEGLSTransferSyntaxes)
 _START_OF_FRAME = {0xC0, 0xC1, 0xC2, 0xC3, 0xF7}
-
-
-def syntax_of(dataset: Dataset) -> uid.UID:
-    """The transfer syntax. A file with no meta information has the one in which it was parsed."""
-    if not text(dataset.file_meta, "TransferSyntaxUID"):
-        implicit, little = dataset.original_encoding
-        explicit = uid.ExplicitVRLittleEndian if little else uid.ExplicitVRBigEndian
-        dataset.file_meta.TransferSyntaxUID = uid.ImplicitVRLittleEndian if implicit else explicit
-    syntax = uid.UID(dataset.file_meta.TransferSyntaxUID)
-    if syntax not in (*_JPEG, *uid.JPEG2000TransferSyntaxes, uid.RLELossless, *uid.UncompressedTransferSyntaxes):
-        raise UnusableImageError(f"is compressed as {syntax.name}, which cannot be decoded; export it uncompressed")
-    return syntax
-
-
-def encoded_frame(dataset: Dataset) -> bytes:
-    frames = _frames(dataset)
-    frame = get_frame(dataset.PixelData, frames // 2, number_of_frames=frames)
-    # Some decoders fill in what is missing without a word. A few bytes of padding may follow the end marker.
-    if syntax_of(dataset) != uid.RLELossless and b"\xff\xd9" not in frame.rstrip(b"\0")[-16:]:
-        raise UnusableImageError("is truncated: its compressed pixel data has no end marker")
-    return frame
 
 
 def check_encoded_shape(found: tuple[int, int], declared: tuple[int, int]) -> None:
@@ -51,34 +32,38 @@ def is_grey(dataset: Dataset) -> bool:
     return number(dataset, "SamplesPerPixel", 1) == 1 and term(dataset, "PhotometricInterpretation") != "PALETTE COLOR"
 
 
-def decode(dataset: Dataset, shape: tuple[int, int], display: Display) -> np.ndarray:
-    """The middle frame at full resolution, with channels last if it is in colour."""
-    syntax = syntax_of(dataset)
-    if syntax in _JPEG:
-        frame = encoded_frame(dataset)
-        bits, rows, columns = _jpeg_header(frame)
+def decode(frame: Frame, shape: tuple[int, int]) -> tuple[np.ndarray, int]:
+    """The words at full resolution, with any channels last, and the precision if the compressed data states one."""
+    if frame.syntax in JPEG:
+        bits, rows, columns = _jpeg_header(frame.data)
         check_encoded_shape((rows, columns), shape)
         # pydicom's own decoders, Pillow and pyjpegls, are as fast as any for the other two.
-        if syntax in (uid.JPEGBaseline8Bit, *uid.JPEGLSTransferSyntaxes):
-            values = _decode_with_pydicom(dataset, display)
+        if frame.syntax in (uid.JPEGBaseline8Bit, *uid.JPEGLSTransferSyntaxes):
+            values = _decode_with_pydicom(frame, shape)
         else:
-            values = _decode_jpeg(frame, syntax, dataset)
+            values = _decode_jpeg(frame.data, frame.syntax, frame.header)
         filler = 1 << (bits - 1)  # libjpeg goes on in mid-grey when the data runs out
         if np.all(values[-1] == filler) and np.mean(values[0] == filler) < 0.1:
             raise UnusableImageError("is truncated: its compressed pixel data ends before its last row")
-        return values
-    if syntax == uid.RLELossless and is_grey(dataset) and find_spec("imagecodecs"):
+        return values, bits
+    if frame.syntax == uid.RLELossless and is_grey(frame.header) and find_spec("imagecodecs"):
         import imagecodecs
 
-        kind = np.dtype(f"<u{int(number(dataset, 'BitsAllocated')) // 8}")
-        return np.frombuffer(imagecodecs.dicomrle_decode(encoded_frame(dataset), kind), kind).reshape(shape)
-    if not syntax.is_compressed:
-        _check_length(dataset, shape)
-    return _decode_with_pydicom(dataset, display)
+        kind = np.dtype(f"<u{int(number(frame.header, 'BitsAllocated')) // 8}")
+        with suppress(imagecodecs.DicomrleError, ValueError):  # a segment with padding, which pydicom drops
+            return np.frombuffer(imagecodecs.dicomrle_decode(frame.data, kind), kind).reshape(shape), 0
+    return _decode_with_pydicom(frame, shape), 0
 
 
-def without_unused_bits(values: np.ndarray, display: Display) -> np.ndarray:
-    """Drop the bits above BitsStored, which may hold an overlay, and restore the sign."""
+def without_unused_bits(values: np.ndarray, display: Display, precision: int) -> np.ndarray:
+    """Drop the bits above BitsStored and restore the sign, unless the compressed data really is of more bits."""
+    masked = _masked(values, display)
+    if masked is values or precision <= display.bits_stored or not _masking_tears(values, masked, display):
+        return masked
+    return _masked(values, replace(display, bits_stored=precision)).astype(np.int32)
+
+
+def _masked(values: np.ndarray, display: Display) -> np.ndarray:
     lowest, highest = display.stored_range
     if values.dtype.kind == "f" or (values.max() <= highest and (values.dtype.kind == "u" or values.min() >= lowest)):
         return values
@@ -86,14 +71,11 @@ def without_unused_bits(values: np.ndarray, display: Display) -> np.ndarray:
     return ((wide - lowest) & (highest - lowest)) + lowest
 
 
-def _frames(dataset: Dataset) -> int:
-    return max(1, int(number(dataset, "NumberOfFrames")))
-
-
-def _check_length(dataset: Dataset, shape: tuple[int, int]) -> None:
-    expected = shape[0] * shape[1] * _frames(dataset) * int(number(dataset, "BitsAllocated")) // 8
-    if "PixelData" in dataset and (found := len(dataset.PixelData or b"")) < expected:
-        raise UnusableImageError(f"is truncated: it has {found} bytes of pixel data, and its header needs {expected}")
+def _masking_tears(values: np.ndarray, masked: np.ndarray, display: Display) -> bool:
+    """Where the high bits change, the low ones go on smoothly under an overlay, and wrap around in a deeper image."""
+    rows = np.s_[:: max(1, len(values) // 256)]
+    steps = np.abs(np.diff(masked[rows]))[np.diff(values[rows] - masked[rows]) != 0]
+    return bool(steps.size and np.median(steps) > 0.15 * 2**display.bits_stored)
 
 
 def _jpeg_header(frame: bytes) -> tuple[int, int, int]:
@@ -107,14 +89,25 @@ def _jpeg_header(frame: bytes) -> tuple[int, int, int]:
     raise UnusableImageError("is damaged: its pixel data is not the JPEG that its header declares")
 
 
-def _decode_with_pydicom(dataset: Dataset, display: Display) -> np.ndarray:
-    # Stripped headers lack attributes that pydicom insists on.
-    defaults = {"SamplesPerPixel": 1, "PhotometricInterpretation": "MONOCHROME2", "PixelRepresentation": 0}
-    for keyword, value in defaults.items():
-        if not text(dataset, keyword):
-            setattr(dataset, keyword, value)
-    dataset.BitsStored, dataset.NumberOfFrames = display.bits_stored, _frames(dataset)
-    return pixel_array(dataset, index=_frames(dataset) // 2)
+def _decode_with_pydicom(frame: Frame, shape: tuple[int, int]) -> np.ndarray:
+    """With every bit left in place, and defaults for what stripped headers lack."""
+    header = frame.header
+    bits = int(number(header, "BitsAllocated"))
+    values, _ = get_decoder(frame.syntax).as_array(
+        encapsulate([frame.data]) if frame.syntax.is_compressed else frame.data,
+        rows=shape[0],
+        columns=shape[1],
+        number_of_frames=1,
+        samples_per_pixel=int(number(header, "SamplesPerPixel", 1)),
+        planar_configuration=int(number(header, "PlanarConfiguration")),
+        photometric_interpretation=term(header, "PhotometricInterpretation") or "MONOCHROME2",
+        bits_allocated=bits,
+        bits_stored=bits,
+        pixel_representation=0 if frame.syntax in JPEG else int(number(header, "PixelRepresentation")),
+        pixel_keyword=frame.keyword,
+        pixel_vr=header.get_item(frame.keyword, keep_deferred=True).VR or "OW",
+    )
+    return values
 
 
 def _decode_jpeg(frame: bytes, syntax: uid.UID, dataset: Dataset) -> np.ndarray:

@@ -1,35 +1,47 @@
 """From a DICOM header to an image's metadata and its display transform."""
 
+import hashlib
 import re
 from datetime import date
 
 import numpy as np
 from pydicom import Dataset
+from pydicom.uid import UID
 
 from ...errors import UnusableImageError
 from ..display import Display, Table, Window
-from ..mammogram import ImageInfo
+from ..failures import NoImageError
+from ..mammogram import SCREEN_SAVE, ImageInfo
 from ..sizes import check_size
 from ..terms import is_displaced_view, side_of
-from .rules import exclusion_of, kind_of
-from .tags import functional_groups, items, number, numbers, term, text, values
+from .rules import exclusion_of, is_capture, is_screen_save, kind_of, may_be_a_slice
+from .tags import functional_groups, items, number, numbers, sop_class, term, text, values
 from .views import DISPLACED, modifiers_in, view_in
 
+MOST_FRAMES = 2000  # the thickest breast has 300 slices of half a millimetre
 _UNITS_IN_A_YEAR = {"Y": 1, "": 1, "M": 12, "W": 52.18, "D": 365.25}
 
 
 def shape_of(dataset: Dataset) -> tuple[int, int]:
     if "Rows" not in dataset or "Columns" not in dataset:
         if "DirectoryRecordSequence" in dataset:
-            raise UnusableImageError("is a DICOMDIR index, not an image")
-        modality = term(dataset, "Modality")
-        what = (
-            f"a DICOM object of modality {modality}" if modality not in ("", "MG") else "cut short, or a DICOM object"
-        )
-        raise UnusableImageError(f"is {what} with no image in it")
+            raise NoImageError("is a DICOMDIR index, not an image")
+        modality, name = term(dataset, "Modality"), UID(sop_class(dataset)).name
+        if modality not in ("", "MG"):
+            raise NoImageError(f"is a DICOM object of modality {modality} with no image in it")
+        if "Storage" in name and "Image" not in name:
+            raise NoImageError(f"is a DICOM object with no image in it ({name})")
+        raise UnusableImageError("is cut short, or a DICOM object with no image in it")
     shape = int(number(dataset, "Rows")), int(number(dataset, "Columns"))
     check_size(*shape)
     return shape
+
+
+def frame_count(dataset: Dataset) -> int:
+    count = max(1, int(number(dataset, "NumberOfFrames")))
+    if count > MOST_FRAMES:
+        raise UnusableImageError(f"claims {count} frames; the limit is {MOST_FRAMES}, more than any breast has slices")
+    return count
 
 
 def info_from(dataset: Dataset, path: str) -> ImageInfo:
@@ -38,23 +50,36 @@ def info_from(dataset: Dataset, path: str) -> ImageInfo:
     study_date = _date(dataset, "StudyDate")
     derivations = functional_groups(dataset, "DerivationImageSequence")
     sources = [source for holder in derivations for source in items(holder, "SourceImageSequence")]
+    kind, one_slice = kind_of(dataset), may_be_a_slice(dataset)
     return ImageInfo(
         path,
         patient_id=text(dataset, "PatientID") or None,
         exam_id=text(dataset, "StudyInstanceUID") or None,
         laterality=_laterality(dataset),
         view=view_in(dataset),
-        kind=kind_of(dataset),
+        kind=kind,
         manufacturer=text(dataset, "Manufacturer") or None,
         study_date=study_date.isoformat() if study_date else None,
         age_years=_age_years(dataset, study_date),
         shape=shape,
-        spacing_mm=_spacing_mm(dataset),
+        spacing_mm=_spacing_mm(dataset, kind),
         implant=displaced or term(dataset, "BreastImplantPresent") == "YES",
         implant_displaced=displaced,
         sop_instance_uid=text(dataset, "SOPInstanceUID") or None,
         source_instance_uids=tuple(filter(None, (text(source, "ReferencedSOPInstanceUID") for source in sources))),
         exclusion=exclusion_of(dataset),
+        scanner_model=text(dataset, "ManufacturerModelName") or None,
+        thickness_mm=_acquired(dataset, "BodyPartThickness"),
+        force_n=_acquired(dataset, "CompressionForce"),
+        kvp=_acquired(dataset, "KVP"),
+        patient_name_hash=_name_hash(dataset),
+        partial=_is_tile(dataset),
+        orientation=_orientation(dataset),
+        cautions=(SCREEN_SAVE,) if is_screen_save(dataset) else (),
+        capture=is_capture(dataset),
+        logarithmic=kind == "raw" and term(dataset, "PixelIntensityRelationship") == "LOG",
+        series_uid=text(dataset, "SeriesInstanceUID") or None if one_slice else None,
+        slice_number=int(number(dataset, "InstanceNumber")) if one_slice else None,
     )
 
 
@@ -73,6 +98,8 @@ def display_from(dataset: Dataset) -> Display:
     tables = (_table(holder, "VOILUTSequence", signed or intercept < 0, dataset) for holder in vois)
     allocated = int(number(dataset, "BitsAllocated", 16))
     bits_stored = int(number(dataset, "BitsStored"))
+    raw, sign = kind_of(dataset) == "raw", number(dataset, "PixelIntensityRelationshipSign")
+    inverted = term(dataset, "PhotometricInterpretation") == "MONOCHROME1"
     return Display(
         bits_stored=bits_stored if 0 < bits_stored <= allocated else allocated,
         signed=signed,
@@ -81,10 +108,10 @@ def display_from(dataset: Dataset) -> Display:
         modality_table=_table(dataset, "ModalityLUTSequence", signed, dataset),
         voi_table=next(filter(None, tables), None),
         window=next(filter(None, map(_window, vois)), None),
-        inverted=term(dataset, "PhotometricInterpretation") == "MONOCHROME1",
+        inverted=inverted,
         padding=_padding(dataset, signed),
-        raw=kind_of(dataset) == "raw",
-        signal_falls=number(dataset, "PixelIntensityRelationshipSign") == -1,
+        raw=raw,
+        signal_falls=sign == -1 if sign or inverted or not raw else None,
     )
 
 
@@ -112,12 +139,61 @@ def _age_years(dataset: Dataset, study_date: date | None) -> int | None:
     return years if 0 < years < 110 else None  # anonymisers write 1900, or the study's date
 
 
-def _spacing_mm(dataset: Dataset) -> tuple[float, float] | None:
-    for keyword in ("PixelSpacing", "ImagerPixelSpacing", "NominalScannedPixelSpacing"):
-        for holder in functional_groups(dataset, "PixelMeasuresSequence"):
-            spacing = numbers(holder, keyword)
-            if len(spacing) == 2 and min(spacing) > 0:
-                return spacing[0], spacing[1]
+def _acquired(dataset: Dataset, keyword: str) -> float | None:
+    """Scanners write 0 for what they did not measure."""
+    holders = (dataset, *items(dataset, "XRay3DAcquisitionSequence"))
+    return next((value for holder in holders if (value := number(holder, keyword)) > 0), None)
+
+
+def _name_hash(dataset: Dataset) -> str | None:
+    """Of the family and the given name. 16 bits tell two women apart, and are too few to find a name from."""
+    names = term(dataset, "PatientName").split("=")[0].split("^")[:2]
+    words = sorted(re.findall(r"\w+", " ".join(names)))
+    return hashlib.sha256(ascii(words).encode()).hexdigest()[:4] if words else None
+
+
+def _is_tile(dataset: Dataset) -> bool:
+    stated = term(dataset, "PartialView")
+    return stated == "YES" or (not stated and bool(items(dataset, "PartialViewCodeSequence")))
+
+
+def _orientation(dataset: Dataset) -> tuple[str, str] | None:
+    """Tomosynthesis has direction cosines, not letters. Converters write the identity when they know none."""
+    letters = term(dataset, "PatientOrientation").replace(" ", "").split("\\")
+    if len(letters) == 2:
+        return letters[0], letters[1]
+    for holder in functional_groups(dataset, "PlaneOrientationSequence"):
+        cosines = numbers(holder, "ImageOrientationPatient")
+        if len(cosines) == 6 and cosines != [1, 0, 0, 0, 1, 0]:
+            return _direction(cosines[:3]), _direction(cosines[3:])
+    return None
+
+
+def _direction(cosines: list[float]) -> str:
+    axes = sorted(zip(cosines, ("RL", "AP", "FH"), strict=True), key=lambda axis: -abs(axis[0]))
+    return "".join(ends[cosine > 0] for cosine, ends in axes if abs(cosine) > 0.25)
+
+
+def _spacing_mm(dataset: Dataset, kind: str) -> tuple[float, float] | None:
+    """At the breast. A Pixel Spacing that only repeats the detector's is not calibrated (PS3.3 10.7.1.1)."""
+    given, imager, scanned = (
+        _spacing(dataset, keyword) for keyword in ("PixelSpacing", "ImagerPixelSpacing", "NominalScannedPixelSpacing")
+    )
+    repeated = given and imager and np.allclose(given, imager, rtol=0.005)
+    # Converters write 1 when they know no spacing.
+    if given and (term(dataset, "PixelSpacingCalibrationType") or not (repeated or given == (1, 1))):
+        return given
+    if imager is None or (scanned and kind == "film"):
+        return scanned
+    factor = max(1.0, number(dataset, "EstimatedRadiographicMagnificationFactor"))
+    return imager[0] / factor, imager[1] / factor
+
+
+def _spacing(dataset: Dataset, keyword: str) -> tuple[float, float] | None:
+    for holder in functional_groups(dataset, "PixelMeasuresSequence"):
+        spacing = numbers(holder, keyword)
+        if len(spacing) == 2 and min(spacing) > 0:
+            return spacing[0], spacing[1]
     return None
 
 

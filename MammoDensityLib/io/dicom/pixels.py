@@ -1,85 +1,117 @@
-"""From a DICOM file to pixels that are ready to be looked at."""
+"""From a DICOM image, or the slices of a tomosynthesis volume, to pixels that are ready to be looked at."""
 
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
-import pydicom
 from pydicom import Dataset
 from pydicom.pixels import apply_color_lut
 from pydicom.uid import JPEG2000TransferSyntaxes
 
 from ...errors import UnusableImageError
-from ..arrays import grey_plane, render_plain
-from ..display import Display, Rendered, render, render_stored
+from ..arrays import grey_plane, render_dicom_values, render_plain
+from ..display import Rendered, render
 from ..hashing import hash_bytes, hash_pixels
 from ..mammogram import ImageInfo
+from ..projection import project
 from ..sizes import reduced_shape, reduction_factor, sample
 from . import jpeg2000
-from .decoders import check_encoded_shape, decode, encoded_frame, is_grey, syntax_of, without_unused_bits
+from .decoders import check_encoded_shape, decode, is_grey, without_unused_bits
+from .frames import Frame, frames_of, middle_frame
 from .header import display_from, shape_of
 from .tags import term
 
-
-def read_dicom(info: ImageInfo, min_rows: int | None) -> tuple[Rendered, str]:
-    """The pixels and their hash."""
-    dataset = _read(info.path)
-    shape, display = shape_of(dataset), display_from(dataset)
-    stream = _codestream(dataset, shape)
-    if stream and (rendered := _render_reduced(stream, display, min_rows)):
-        return rendered, hash_bytes(stream.data)
-    values = _stored(dataset, shape, display, stream)
-    if not is_grey(dataset):
-        values = grey_plane(values, info.forced)
-        return render_plain(values, min_rows), hash_pixels(values)
-    return render_stored(values, display, min_rows), hash_bytes(stream.data) if stream else hash_pixels(values)
+Parts = Sequence[str | Dataset]
+"""An image's file or data set, or one for each of its slices. The first one's header says how they are shown."""
 
 
-def read_stored(path: str) -> np.ndarray:
-    """The stored values at full resolution."""
-    dataset = _read(path)
-    shape = shape_of(dataset)
-    return _stored(dataset, shape, display_from(dataset), _codestream(dataset, shape))
+class _NotReducibleError(Exception):
+    """Only the full resolution gives the right picture."""
 
 
-def _read(path: str) -> Dataset:
-    dataset = pydicom.dcmread(path, force=True)
-    if not any(keyword in dataset for keyword in ("PixelData", "FloatPixelData", "DoubleFloatPixelData")):
-        raise UnusableImageError("is truncated, or was saved without its pixel data")
-    return dataset
+class DicomPixels:
+    def __init__(self, parts: Parts, info: ImageInfo) -> None:
+        self._parts, self._forced, self._projected = parts, info.forced, info.kind == "projection"
+        self._first = next(frames_of(parts[0])) if self._projected else middle_frame(parts[0])
+        self._shape, self._display = shape_of(self._first.header), display_from(self._first.header)
+        self._stream_hashes: set[str] = set()
 
+    def rendered(self, min_rows: int | None) -> tuple[Rendered, str]:
+        """The pixels and their hash. JPEG 2000 is known by its code stream, since it is seldom decoded in full."""
+        try:
+            return self._reduced(min_rows), self._stream_hash()
+        except _NotReducibleError:
+            values = self.stored()
+        if not is_grey(self._first.header):
+            values = grey_plane(values, self._forced)
+            return render_plain(values, min_rows), hash_pixels(values)
+        pixel_hash = self._stream_hash() if self._stream_hashes else hash_pixels(values)
+        return render_dicom_values(values, self._display, min_rows), pixel_hash
 
-def _codestream(dataset: Dataset, shape: tuple[int, int]) -> jpeg2000.Codestream | None:
-    if syntax_of(dataset) not in JPEG2000TransferSyntaxes:
-        return None
-    stream = jpeg2000.parse(encoded_frame(dataset))
-    check_encoded_shape(stream.shape, shape)
-    return stream if is_grey(dataset) else None
+    def stored(self) -> np.ndarray:
+        """The stored values at full resolution."""
+        return self._plane(self._full_frame)
 
+    def _plane(self, decoded: Callable[[Frame], np.ndarray]) -> np.ndarray:
+        if not self._projected:
+            return decoded(self._first)
+        return project(self._slices(chain.from_iterable(map(frames_of, self._parts)), decoded), self._display)
 
-def _stored(
-    dataset: Dataset, shape: tuple[int, int], display: Display, stream: jpeg2000.Codestream | None
-) -> np.ndarray:
-    values = jpeg2000.decode(stream, 0) if stream else decode(dataset, shape, display)
-    if term(dataset, "PhotometricInterpretation") == "PALETTE COLOR":
-        return apply_color_lut(values, dataset)
-    return without_unused_bits(values, display) if is_grey(dataset) else values
+    def _slices(self, frames: Iterable[Frame], decoded: Callable[[Frame], np.ndarray]) -> Iterator[np.ndarray]:
+        """On the first part's scale, since each file may have a rescale of its own."""
+        common = self._display
+        for frame in frames:
+            values = decoded(frame)
+            own = display_from(frame.header) if len(self._parts) > 1 else common
+            if (own.slope, own.intercept) != (common.slope, common.intercept):
+                values = (own.rescale(values) - common.intercept) / common.slope
+            yield values
 
+    def _full_frame(self, frame: Frame) -> np.ndarray:
+        stream = self._codestream(frame)
+        values, bits = (self._decoded(stream, 0), stream.bits) if stream else decode(frame, self._shape)
+        if term(frame.header, "PhotometricInterpretation") == "PALETTE COLOR":
+            return apply_color_lut(values, frame.header)
+        return without_unused_bits(values, self._display, bits) if is_grey(frame.header) else values
 
-def _render_reduced(stream: jpeg2000.Codestream, display: Display, min_rows: int | None) -> Rendered | None:
-    """``None`` when only the full resolution gives the right picture."""
-    factor = reduction_factor(stream.shape, min_rows)
-    level = min(factor.bit_length() - 1, stream.levels)
-    if level == 0 or not display.can_be_averaged or stream.signed != display.signed:
-        return None
-    try:
-        values = jpeg2000.decode(stream, level)
-    except OSError:  # a tile with fewer levels than the main header has
-        return None
-    # The wavelet overshoots along a few sharp edges. Any more is bits above BitsStored, which it has smeared.
-    lowest, highest = display.stored_range
-    probe = sample(values)
-    if np.mean((probe > highest) | (probe < lowest)) > 0.005 or values.max() > 2 * highest:
-        return None
-    rendered = render(values, display)
-    pixels = jpeg2000.align(rendered.pixels, level, stream.shape, reduced_shape(stream.shape, factor))
-    return replace(rendered, pixels=pixels)
+    def _codestream(self, frame: Frame) -> jpeg2000.Codestream | None:
+        if shape_of(frame.header) != self._shape:
+            raise UnusableImageError("has slices of different sizes")
+        if frame.syntax not in JPEG2000TransferSyntaxes:
+            return None
+        stream = jpeg2000.parse(frame.data)
+        check_encoded_shape(stream.shape, self._shape)
+        return stream if is_grey(frame.header) else None
+
+    def _decoded(self, stream: jpeg2000.Codestream, level: int) -> np.ndarray:
+        self._stream_hashes.add(hash_bytes(stream.data))
+        return jpeg2000.decode(stream, level)
+
+    def _reduced(self, min_rows: int | None) -> Rendered:
+        factor, first = reduction_factor(self._shape, min_rows), self._codestream(self._first)
+        level = min(factor.bit_length() - 1, first.levels) if first else 0
+        if level == 0 or not self._display.can_be_averaged:
+            raise _NotReducibleError
+        rendered = render(self._plane(lambda frame: self._reduced_frame(frame, level)), self._display)
+        pixels = jpeg2000.align(rendered.pixels, level, self._shape, reduced_shape(self._shape, factor))
+        return replace(rendered, pixels=pixels)
+
+    def _reduced_frame(self, frame: Frame, level: int) -> np.ndarray:
+        stream = self._codestream(frame)
+        if stream is None or stream.signed != self._display.signed:
+            raise _NotReducibleError
+        try:
+            values = self._decoded(stream, level)
+        except OSError as error:  # a tile with fewer levels than the main header has
+            raise _NotReducibleError from error
+        # The wavelet overshoots along a few sharp edges. Any more is bits above BitsStored, which it has smeared.
+        lowest, highest = self._display.stored_range
+        probe = sample(values)
+        if np.mean((probe > highest) | (probe < lowest)) > 0.005 or values.max() > 2 * highest:
+            raise _NotReducibleError
+        return values
+
+    def _stream_hash(self) -> str:
+        hashes = sorted(self._stream_hashes)
+        return hashes[0] if len(hashes) == 1 else hash_bytes("".join(hashes).encode())

@@ -2,18 +2,36 @@
 
 import math
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 import pydicom
 from pydicom import Dataset
+from pydicom.filereader import read_partial
 from pydicom.tag import Tag
+
+from ..failures import quietly
+
+LEFT_ON_DISK = 2**20
+"""The bytes above which a value is read only when it is needed."""
 
 _tag = cache(Tag)
 
 
 def read_header(path: str) -> Dataset:
-    return pydicom.dcmread(path, stop_before_pixels=True, force=True)
+    with quietly():
+        return pydicom.dcmread(path, defer_size=LEFT_ON_DISK, stop_before_pixels=True, force=True)
+
+
+def text_in_remains(path: str, keyword: str) -> str | None:
+    """An attribute of a damaged file, if the header goes on past it and so holds it whole."""
+    with suppress(Exception), quietly(), Path(path).open("rb") as file:
+        start = read_partial(file, lambda tag, vr, length: tag > _tag(keyword), force=True)
+        if len(file.read(8)) == 8:
+            return text(start, keyword) or None
+    return None
 
 
 def values(dataset: Dataset, keyword: str) -> list[Any]:
@@ -22,7 +40,8 @@ def values(dataset: Dataset, keyword: str) -> list[Any]:
     if tag not in dataset:
         return []
     try:
-        value = dataset[tag].value
+        with quietly():
+            value = dataset[tag].value
     except Exception:  # pydicom parses on first access, and raises many types
         return []
     if isinstance(value, Sequence) and not isinstance(value, str | bytes):
@@ -55,8 +74,9 @@ def number(dataset: Dataset, keyword: str, default: float = 0.0) -> float:
 
 
 def functional_groups(dataset: Dataset, keyword: str) -> list[Dataset]:
-    """The data set, then the items of one functional group: the places where an attribute may be."""
-    groups = items(dataset, "PerFrameFunctionalGroupsSequence")[:1] + items(dataset, "SharedFunctionalGroupsSequence")
+    """The data set, then the items of one functional group (the middle frame's): where an attribute may be."""
+    frames = items(dataset, "PerFrameFunctionalGroupsSequence")
+    groups = frames[len(frames) // 2 :][:1] + items(dataset, "SharedFunctionalGroupsSequence")
     return [dataset, *(item for group in groups for item in items(group, keyword))]
 
 

@@ -207,9 +207,9 @@ def test_a_palette_is_looked_up(tmp_path):
     assert "inverted" not in image.window
 
 
-def test_forcing_tomosynthesis_takes_its_middle_frame(tmp_path):
+def test_forcing_the_exposures_of_a_sweep_takes_the_middle_one(tmp_path):
     frames = np.vstack([stored() // 4, stored(), stored() // 2])
-    (exam,) = scan([write_dicom(tmp_path / "a.dcm", frames, Rows=96, NumberOfFrames=3)], force=True).exams
-    image = read_mammogram(exam.images[0])
+    path = write_dicom(tmp_path / "a.dcm", frames, Rows=96, NumberOfFrames=3, ImageType=["ORIGINAL", "", "TOMO_PROJ"])
+    image = read_mammogram(scan([path], force=True).exams[0].images[0])
     np.testing.assert_allclose(image.pixels, stored() / TOP, atol=1e-6)
-    assert "analysed on request, but it is tomosynthesis" in image.warnings[0]
+    assert "analysed on request, but it holds the exposures" in image.warnings[0]
