@@ -6,6 +6,7 @@ from ..categories import RESEARCH_ONLY, VAS_SOURCE_WORDING, calibration_wording
 from ..evaluation.birads_assessment import BiradsAssessment
 from ..evaluation.breakdown import Breakdown
 from ..evaluation.metrics import Evaluation
+from ..evaluation.percent_dense import PercentDenseAssessment
 from ..evaluation.vas_assessment import VasAssessment
 from ..reports.names import printable
 from ..reports.text_report import skipped_lines
@@ -19,6 +20,8 @@ def summary_text(evaluation: Evaluation) -> str:
         blocks.append([*_birads(evaluation.birads, evaluation.level)])
     if evaluation.vas:
         blocks.append([*_vas(evaluation.vas, evaluation.level)])
+    if evaluation.percent_dense:
+        blocks.append([*_percent_dense(evaluation.percent_dense)])
     blocks += [[*_groups(breakdown)] for breakdown in evaluation.by]
     if evaluation.skipped:
         blocks.append([*skipped_lines(evaluation.skipped)])
@@ -58,6 +61,14 @@ def _vas(vas: VasAssessment, level: float) -> Iterator[str]:
         yield _row(name, vas, name.lower(), spec).rstrip()
 
 
+def _percent_dense(figures: PercentDenseAssessment) -> Iterator[str]:
+    yield f"Percent dense against your figures: {figures.count:,} exams, {figures.by_image.count:,} images"
+    for name, spec in (("RMSE", ".1f"), ("Bias", "+.1f"), ("Spearman", ".2f"), ("Pearson", ".2f")):
+        yield f"  {name:<16}{getattr(figures, name.lower()):{spec}}"
+    if figures.count > 1:
+        yield f"  {'95% limits':<16}{figures.lower_limit.value:+.1f} to {figures.upper_limit.value:+.1f}"
+
+
 def _groups(breakdown: Breakdown) -> Iterator[str]:
     yield f"By {breakdown.column}"
     shown = breakdown.groups[:_MOST_GROUPS_LISTED]
@@ -65,6 +76,7 @@ def _groups(breakdown: Breakdown) -> Iterator[str]:
     for group in shown:
         kappa = f"   kappa {group.birads.linear_kappa:.2f}" if group.birads else ""
         rmse = f"   VAS RMSE {group.vas.rmse:.1f}" if group.vas else ""
-        yield f"  {group.name:<{width}}   exams {group.exams:>6,}{kappa}{rmse}"
+        dense = f"   percent dense RMSE {group.percent_dense.rmse:.1f}" if group.percent_dense else ""
+        yield f"  {group.name:<{width}}   exams {group.exams:>6,}{kappa}{rmse}{dense}"
     if len(breakdown.groups) > len(shown):
         yield f"  and {len(breakdown.groups) - len(shown)} more in the report"

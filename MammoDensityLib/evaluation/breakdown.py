@@ -12,8 +12,9 @@ from ..io.mammogram import Exam, ImageInfo, info_of
 from ..io.tables import column_key
 from ..models.outputs import ExamOutputs, ImageOutputs
 from ..pipeline.scoring import Scorer
-from .cases import Case, case_of
+from .cases import Case, case_of, measured_exams
 from .headline import BiradsFigures, VasFigures, headline_of
+from .percent_dense import PercentDenseFigures, figures_by_exam
 
 MOST_GROUPS = 200
 BLANK = "(blank)"
@@ -46,7 +47,7 @@ def find_columns(typed: Iterable[str], table_columns: Sequence[str]) -> tuple[Co
     known = {column_key(name): Column(name, False) for name in _KNOWN_OF_EVERY_IMAGE}
     known |= {column_key(name): Column(name, True) for name in reversed(table_columns)}
     columns = []
-    for name in typed:
+    for name in [typed] if isinstance(typed, str) else map(str, typed):
         key = column_key(name)
         column = Column(name, True) if name in table_columns else known.get(key, known.get(_OTHER_WORDS.get(key, "?")))
         if column is None:
@@ -71,6 +72,7 @@ class Group:
     exams: int
     birads: BiradsFigures | None
     vas: VasFigures | None
+    percent_dense: PercentDenseFigures | None
 
 
 @dataclass(frozen=True)
@@ -100,7 +102,7 @@ class Grouping:
         for name, images in parts.items():
             part = replace(exam, images=tuple(images))
             case = whole if len(parts) == 1 else case_of(part, self._scorer.score(part))
-            if case.birads or case.vas:
+            if case.labelled:
                 self._cases[name].append(case)
 
     def breakdown(self) -> Breakdown:
@@ -114,7 +116,7 @@ def by_familiarity(cases: Sequence[Case]) -> Breakdown:
 
 
 def _group(name: str, cases: Sequence[Case]) -> Group:
-    return Group(name, len(cases), **vars(headline_of(cases)))
+    return Group(name, len(cases), **vars(headline_of(cases)), percent_dense=figures_by_exam(measured_exams(cases)))
 
 
 def _natural_order(name: str) -> tuple[bool, str]:

@@ -10,6 +10,7 @@ from ..io.labels import exam_density, exam_vas
 from ..models.outputs import ExamOutputs
 from ..results import BiradsResult, ExamResult, VasResult
 from ..statistics.arrays import codes
+from .percent_dense import Measured, measured
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,6 +26,11 @@ class Case:
     image_categories: tuple[int, ...]
     flagged: bool
     unfamiliar: bool
+    percent_dense: Measured | None = None
+
+    @property
+    def labelled(self) -> bool:
+        return bool(self.birads or self.vas or self.percent_dense)
 
 
 def case_of(outputs: ExamOutputs, result: ExamResult) -> Case:
@@ -39,12 +45,17 @@ def case_of(outputs: ExamOutputs, result: ExamResult) -> Case:
         ),
         flagged=bool(result.review),
         unfamiliar=result.unfamiliar,
+        percent_dense=measured(infos, result.images),
     )
 
 
 def calibrated_on(results: Iterable[BiradsResult | VasResult]) -> str | None:
-    """It is the same for all exams, except that one of unfamiliar images alone has none."""
+    """It is the same for all exams, except that some have none, such as one of unfamiliar images alone."""
     return next(filter(None, (result.calibrated_on for result in results)), None)
+
+
+def measured_exams(cases: Sequence[Case]) -> list[tuple[str, Measured]]:
+    return [(case.patient, case.percent_dense) for case in cases if case.percent_dense]
 
 
 def _patients(cases: Sequence[Case]) -> np.ndarray:

@@ -11,6 +11,8 @@ from ..pipeline.scoring import Scorer
 from ..results import Skipped
 from .breakdown import Column, Grouping
 from .cases import Case, case_of
+from .duplicates import Duplicates
+from .percent_dense import percent_dense_label
 from .readings import Readings, VasImage, readings_of, vas_images
 
 
@@ -27,7 +29,8 @@ class Collector:
         self.skipped: list[Skipped] = []
         self.warnings: set[str] = set()
         self.fitted: Counter[tuple[str, str]] = Counter()
-        self.images = self.unfamiliar_images = self.unlabelled_images = 0
+        self.duplicates = Duplicates()
+        self.images = self.unfamiliar_images = self.unlabelled_images = self.percent_dense_labels = 0
 
         bundles, profile = scorer.bundles, scorer.profile
         self._hashes: dict[tuple[str, str], set[str]] = {}
@@ -40,15 +43,16 @@ class Collector:
             self.readings = readings_of(bundles["vas"], scorer.level, scorer.readout, profile)
 
     def add(self, exam: ExamOutputs) -> None:
+        exam = self.duplicates.drop(exam)
         self.skipped += exam.skipped
+        self.percent_dense_labels += sum(percent_dense_label(image.info) is not None for image in exam.images)
         case = case_of(exam, self.scorer.score(exam)) if exam.images else None
-        if not (case and (case.birads or case.vas)):  # Its labels may have been on the images that were skipped.
+        if not (case and case.labelled):  # Its labels may have been on the images that were skipped.
             self.unlabelled_images += len(exam.images)
             return
         self.cases.append(case)
         self.images += len(exam.images)
-        recognised = self.scorer.recognise(exam)
-        self.unfamiliar_images += sum(bool(image.doubts) for image in recognised.images)
+        self.unfamiliar_images += sum(bool(image.doubts) for image in self.scorer.recognise(exam).images)
         self._warn_of(exam, case)
         for source, hashes in self._hashes.items():
             self.fitted[source] += _count_known(exam, hashes)
@@ -57,7 +61,7 @@ class Collector:
         for grouping in self.groupings:
             grouping.add(exam, case)
         if case.vas:
-            self.vas_images += vas_images(recognised)
+            self.vas_images += vas_images(self.scorer.as_seen_by("vas", exam))
             for readings in self.readings:
                 readings.add(exam)
 
@@ -65,7 +69,7 @@ class Collector:
         """Add the read-outs of another VAS model, from its outputs for the same exams."""
         added, hashes = readings_of(bundle, self.scorer.level), set(bundle.training_data.pixel_hashes)
         known = 0
-        for exam in exams:
+        for exam in map(self.duplicates.drop_again, exams):
             if exam_vas([image.info for image in exam.images]) is not None:
                 known += _count_known(exam, hashes)
                 for readings in added:

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 
 from ..errors import MammoDensityError
 from ..io.exams import Inventory
-from ..io.labels import exam_density, exam_vas, label_problems, listed
+from ..io.labels import assessment_note, exam_density, exam_vas, label_problems, listed
 from ..io.mammogram import Exam, ImageInfo, info_of
 from ..models.folders import HEAD_WORDING
 from ..results import Skipped
+from .percent_dense import has_percent_dense, percent_dense_problems
 
 _LABELS: dict[str, Callable[[Iterable[ImageInfo]], float | None]] = {"birads": exam_density, "vas": exam_vas}
 _COLUMNS = {"birads": "a column density (a-d or 1-4)", "vas": "a column vas, or vas_1 and vas_2 (0-100)"}
@@ -16,7 +17,7 @@ _COLUMNS = {"birads": "a column density (a-d or 1-4)", "vas": "a column vas, or 
 
 @dataclass(frozen=True)
 class Selection:
-    """``exams`` have a label for a head of the model. The other fields account for the rest of the table."""
+    """``exams`` have a label for a head of the model, or a percent dense. The other fields account for the rest."""
 
     exams: tuple[Exam, ...]
     unlabelled_images: int
@@ -30,7 +31,11 @@ def has_label(exam: Exam, head: str) -> bool:
 
 def select(inventory: Inventory, heads: Collection[str], notes: Sequence[str] = ()) -> Selection:
     """``notes`` are the manifest's remarks, which become warnings."""
-    if problems := label_problems(inventory.exams):
+    problems = [*label_problems(inventory.exams), *percent_dense_problems(inventory.exams)]
+    if any(map(has_percent_dense, inventory.exams)):  # A column of assessments is then no sign of a mistake.
+        note = assessment_note({name for exam in inventory.exams for i in exam.images for name in info_of(i).columns})
+        problems = [problem for problem in problems if problem != note]
+    if problems := [*dict.fromkeys(problems)]:
         raise MammoDensityError(f"These labels cannot be evaluated on:\n{listed(problems)}")
     if not inventory.exams:
         raise nothing_to_evaluate(inventory.skipped)
@@ -39,9 +44,10 @@ def select(inventory: Inventory, heads: Collection[str], notes: Sequence[str] = 
         for head, name in HEAD_WORDING.items()
         if head not in heads and any(has_label(exam, head) for exam in inventory.exams)
     ]
-    exams = tuple(exam for exam in inventory.exams if any(has_label(exam, head) for head in heads))
+    exams = tuple(e for e in inventory.exams if has_percent_dense(e) or any(has_label(e, head) for head in heads))
     if not exams:
         wanted = " or ".join(f"{HEAD_WORDING[head]} labels in {_COLUMNS[head]}" for head in heads)
+        wanted += ", or your own measurements in a column percent_dense (0-100)"
         found = f"found none beside the images that can be used ({len(inventory.skipped):,} were skipped)."
         raise MammoDensityError(" ".join([f"This model is evaluated against {wanted}; {found}", *unused, *notes]))
     unlabelled = sum(len(exam.images) for exam in inventory.exams) - sum(len(exam.images) for exam in exams)

@@ -4,8 +4,10 @@ import json
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 from ..categories import RESEARCH_ONLY
+from ..errors import MammoDensityError
 from ..results import ModelSummary, Skipped
 from ..statistics.arrays import json_ready
 from ..statistics.bootstrap import DRAWS, TAIL
@@ -13,8 +15,10 @@ from ..storage.atomic import atomic_path
 from ..version import __version__
 from .birads_assessment import BiradsAssessment, assess_birads
 from .breakdown import Breakdown, by_familiarity
+from .cases import measured_exams
 from .collect import Collector
 from .labelled_exams import Selection, nothing_to_evaluate
+from .percent_dense import PercentDenseAssessment, assess_percent_dense
 from .vas_assessment import VasAssessment, assess_vas
 
 FORMAT_VERSION = 1
@@ -46,6 +50,12 @@ class Overlap:
 
 @dataclass(frozen=True)
 class Evaluation:
+    """What ``evaluate`` returns. Its attributes, at every depth, are the keys of metrics.json.
+
+    >>> f"{evaluation.birads.linear_kappa:.2f}"
+    '0.64 (0.52 to 0.75)'
+    """
+
     model: ModelSummary
     level: float
     warnings: tuple[str, ...]
@@ -55,11 +65,24 @@ class Evaluation:
     vas: VasAssessment | None
     by: tuple[Breakdown, ...]
     skipped: tuple[Skipped, ...]
+    percent_dense: PercentDenseAssessment | None
+
+    def to_dict(self) -> dict[str, Any]:
+        """The content of metrics.json."""
+        return {
+            "format_version": FORMAT_VERSION,
+            "mammodensity": __version__,
+            "notice": RESEARCH_ONLY,
+            "bootstrap": {"unit": "patient", "draws": DRAWS, "confidence": 1 - 2 * TAIL},
+            **json_ready(self),
+        }
 
 
 def evaluate(collected: Collector, selection: Selection, model: ModelSummary) -> Evaluation:
     cases, profile = collected.cases, collected.scorer.profile
     skipped = (*selection.skipped, *collected.skipped)
+    if not cases and collected.percent_dense_labels:
+        raise MammoDensityError("No image with a percent_dense in the table could be segmented: nothing to compare.")
     if not cases:
         raise nothing_to_evaluate(skipped)
     counts = Counts(
@@ -86,22 +109,26 @@ def evaluate(collected: Collector, selection: Selection, model: ModelSummary) ->
         ),
         by=tuple(breakdowns),
         skipped=skipped,
+        percent_dense=assess_percent_dense(measured_exams(cases)),
     )
-    return replace(
-        evaluation, warnings=tuple(_warnings(evaluation, [*selection.warnings, *sorted(collected.warnings)]))
-    )
+    others = [*collected.duplicates.warnings(), *selection.warnings, *sorted(collected.warnings)]
+    others += _about_percent_dense(evaluation.percent_dense, collected.percent_dense_labels)
+    return replace(evaluation, warnings=tuple(_warnings(evaluation, others)))
 
 
 def write_metrics(evaluation: Evaluation, path: str | os.PathLike[str]) -> None:
-    document = {
-        "format_version": FORMAT_VERSION,
-        "mammodensity": __version__,
-        "notice": RESEARCH_ONLY,
-        "bootstrap": {"unit": "patient", "draws": DRAWS, "confidence": 1 - 2 * TAIL},
-        **json_ready(evaluation),
-    }
     with atomic_path(path) as scratch:
-        scratch.write_text(json.dumps(document, indent=1, allow_nan=False) + "\n", encoding="utf-8")
+        scratch.write_text(json.dumps(evaluation.to_dict(), indent=1, allow_nan=False) + "\n", encoding="utf-8")
+
+
+def _about_percent_dense(assessment: PercentDenseAssessment | None, labels: int) -> Iterator[str]:
+    if lost := labels - (assessment.by_image.count if assessment else 0):
+        yield f"Percent dense leaves out {lost:,} of the {labels:,} images with your figure: they have no mask."
+    if assessment and assessment.edited_images:
+        yield (
+            f"Percent dense comes from your own tissue_mask in {assessment.edited_images:,} of the images. Remove that "
+            "column to measure the model's masks."
+        )
 
 
 def _warnings(evaluation: Evaluation, others: Sequence[str]) -> Iterator[str]:
@@ -119,7 +146,8 @@ def _warnings(evaluation: Evaluation, others: Sequence[str]) -> Iterator[str]:
         )
     yield from (f"{warning.rstrip('.')}." for warning in others)
     parts = {name: part for name, part in (("BI-RADS", evaluation.birads), ("VAS", evaluation.vas)) if part}
-    if few := [f"{part.patients} for {name}" for name, part in parts.items() if part.patients < _FEW_PATIENTS]:
+    sized = {**parts, "percent dense": evaluation.percent_dense}
+    if few := [f"{part.patients} for {name}" for name, part in sized.items() if part and part.patients < _FEW_PATIENTS]:
         yield f"Few patients have labels ({', '.join(few)}): the figures are rough, and their intervals too narrow."
     for name, part in parts.items():
         if part.coverage.high < evaluation.level:

@@ -10,6 +10,7 @@ from ..evaluation.breakdown import Breakdown, Group
 from ..evaluation.metrics import Evaluation
 from ..statistics.bootstrap import DRAWS
 from .evaluation_birads import birads_plots
+from .evaluation_percent_dense import percent_dense_plots
 from .evaluation_style import GUIDE, PAGE_INCHES, colour, columns_of, plot
 from .evaluation_vas import MOST_POINTS, measured_differences, vas_plots
 from .page import write_page
@@ -23,6 +24,7 @@ _PANELS = (
     ("birads", "coverage", "Coverage of the sets"),
     ("vas", "rmse", "VAS RMSE (points)"),
     ("vas", "coverage", "Coverage of the VAS intervals"),
+    ("percent_dense", "rmse", "Percent dense RMSE"),
 )
 
 
@@ -33,6 +35,7 @@ def write_report(evaluation: Evaluation, path: str | os.PathLike[str]) -> None:
         **vars(evaluation),
         birads_plots=birads_plots(evaluation.birads, evaluation.level) if evaluation.birads else {},
         vas_plots=vas_plots(evaluation.vas) if evaluation.vas else {},
+        percent_dense_plots=percent_dense_plots(evaluation.percent_dense) if evaluation.percent_dense else {},
         forests=[_forest_plot(evaluation, breakdown) for breakdown in evaluation.by],
         differences=measured_differences(evaluation.vas.readouts) if evaluation.vas else {},
         draws=DRAWS,
@@ -60,7 +63,7 @@ def _forest_plot(evaluation: Evaluation, breakdown: Breakdown) -> str:
 
 def _forest(figure: Figure, evaluation: Evaluation, groups: list[Group]) -> None:
     panels = [panel for panel in _PANELS if getattr(evaluation, panel[0])]
-    grid = figure.subplots(1, len(panels), sharey=True)
+    grid = figure.subplots(1, len(panels), sharey=True, squeeze=False)[0]
     for axes, (head, name, title) in zip(grid, panels, strict=True):
         overall = getattr(getattr(evaluation, head), name).value
         axes.axvline(evaluation.level if name == "coverage" else overall, **GUIDE)

@@ -42,21 +42,21 @@ def _wide(draw: Callable[[Figure, _Readouts], None], readouts: _Readouts, panels
     return plot(draw, readouts, inches=(min(3.6 * panels, PAGE_INCHES), height))
 
 
-def _scatter(axes: Axes, across: np.ndarray, up: np.ndarray, index: int) -> None:
+def scatter(axes: Axes, across: np.ndarray, up: np.ndarray, index: int) -> None:
     shown = np.random.default_rng(0).permutation(len(across))[:MOST_POINTS]
     size, alpha = (9, 0.6) if len(shown) < 500 else (3, 0.35)
     axes.scatter(across[shown], up[shown], s=size, color=colour(index), alpha=alpha, linewidths=0, rasterized=True)
 
 
-def _against_identity(axes: Axes, across: np.ndarray, up: np.ndarray, index: int, top: float) -> None:
+def against_identity(axes: Axes, across: np.ndarray, up: np.ndarray, index: int, top: float) -> None:
     axes.plot([0, top], [0, top], **GUIDE)
-    _scatter(axes, across, up, index)
+    scatter(axes, across, up, index)
     axes.set(xlim=(0, top), ylim=(0, top), aspect="equal")
 
 
 def _against_labels(figure: Figure, readout: ReadoutAssessment) -> None:
     axes = figure.subplots()
-    _against_identity(axes, readout.points.labels, readout.points.means, 0, 100)
+    against_identity(axes, readout.points.labels, readout.points.means, 0, 100)
     figures = readout.by_image
     spearman = "" if np.isnan(figures.spearman.value) else f"\nSpearman {figures.spearman.value:.2f}"
     axes.text(4, 98, f"RMSE {figures.rmse.value:.1f}{spearman}", va="top")
@@ -100,7 +100,7 @@ def _uncertainty(figure: Figure, readouts: _Readouts) -> None:
     for axes, (index, readout) in zip(panels, shown, strict=True):
         points = readout.points
         histogram.hist(points.uncertainties, bins=np.arange(-0.5, top + 1), histtype="step", **line_style(index))
-        _scatter(axes, points.means, points.uncertainties, index)
+        scatter(axes, points.means, points.uncertainties, index)
         axes.set(xlim=(0, 100), ylim=(0, top), xlabel="Model's VAS (%)", ylabel="Uncertainty (points)")
         axes.set_title(_title(readout), color=colour(index))
     histogram.set(xlim=(0, top), xlabel="Uncertainty (points)", ylabel="Images")
@@ -140,11 +140,11 @@ def _each_other(figure: Figure, readouts: _Readouts) -> None:
     (_, first), *others = ((index, one) for index, one in enumerate(readouts) if not one.with_profile)
     grid = figure.subplots(2, len(others)) if len(others) > 1 else figure.subplots(1, 2, squeeze=False).T
     for (index, other), (means, uncertainties) in zip(others, grid.T, strict=True):
-        _against_identity(means, first.points.means, other.points.means, index, 100)
+        against_identity(means, first.points.means, other.points.means, index, 100)
         means.set(title="VAS (%)", xlabel=first.name, ylabel=other.name)
         if first.error_ranking and other.error_ranking:
             pair = first.points.uncertainties, other.points.uncertainties
-            _against_identity(uncertainties, *pair, index, 1.05 * max(1, np.max(pair)))
+            against_identity(uncertainties, *pair, index, 1.05 * max(1, np.max(pair)))
             uncertainties.set(title="Uncertainty (points)", xlabel=first.name, ylabel=other.name)
         else:
             uncertainties.set_axis_off()

@@ -15,7 +15,7 @@ from MammoDensityLib.models.outputs import ExamOutputs, ImageOutputs
 from MammoDensityLib.pipeline.scoring import Scorer
 from MammoDensityLib.profile.corrections import LastLayer, VasScale
 from MammoDensityLib.profile.site_profile import BiradsAdaptation, SiteProfile, VasAdaptation
-from MammoDensityLib.results import ModelSummary, Skipped
+from MammoDensityLib.results import Area, ModelSummary, Skipped
 from MammoDensityLib.uncertainty.conformal import Calibration
 from MammoDensityLib.uncertainty.head_kinds import Head
 from MammoDensityLib.uncertainty.vas_estimates import BINS
@@ -73,9 +73,17 @@ def simulated_profile(fitted_on=()):
     )
 
 
+class AreaScorer(Scorer):
+    """Gives each image the area that ``with_percent_dense`` put among its columns."""
+
+    def score(self, exam):
+        result = super().score(exam)
+        return replace(result, images=tuple(replace(image, area=image.columns.get("area")) for image in result.images))
+
+
 def scorer_of(bundle=None, profile=None):
     bundle = bundle or simulated_model()
-    return Scorer(dict.fromkeys(bundle.heads, bundle), profile, 0.9)
+    return AreaScorer(dict.fromkeys(bundle.heads, bundle), profile, 0.9)
 
 
 def evaluation_of(exams, bundle=None, profile=None, by=(), compare=()):
@@ -96,10 +104,19 @@ def with_info(exam, **fields):
     return with_images(exam, lambda image: replace(image, info=replace(image.info, **fields)))
 
 
+def with_percent_dense(exam, theirs, ours, source="model"):
+    def change(image, figure, measured):
+        columns = {"percent_dense": str(figure), "area": measured and Area(None, None, None, measured, source)}
+        return replace(image, info=replace(image.info, columns=image.info.columns | columns))
+
+    return replace(exam, images=tuple(map(change, exam.images, theirs, ours)))
+
+
 @cache
 def full_evaluation():
     """One with every part."""
     first, *others = simulated_exams(100)
+    first = with_percent_dense(first, [20, 22, 25, 19], [24, 21, 28, 23])
     exams = [replace(first, skipped=(Skipped("lost.png", "it is damaged"),)), *others]
     profile = simulated_profile((first.images[0].pixel_hash,))
     compare = [(kind, simulated_exams(100, kind)) for kind in ("ordinal", "regression")]

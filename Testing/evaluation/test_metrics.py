@@ -154,7 +154,7 @@ def test_images_that_a_profile_vouches_for_are_familiar_in_the_heads_that_it_ada
     exams[0] = with_images(EXAMS[0], lambda image: replace(image, doubts=(UNLIKE_TRAINING,)))
     evaluation = evaluation_of(exams, profile=replace(simulated_profile(), vas=None, look=Look("birads", (0,), (1,))))
     first = evaluation.vas.readouts[0]
-    assert (evaluation.counts.unfamiliar_images, first.by_image.count) == (0, 48)
+    assert (evaluation.counts.unfamiliar_images, first.by_image.count) == (0, 26)
     assert first.by_exam.rmse == evaluation.vas.rmse
     assert evaluation.warnings[0].startswith("Do not rely on the VAS")
 

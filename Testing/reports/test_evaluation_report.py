@@ -37,7 +37,7 @@ def page_of(evaluation, folder):
 def test_the_page_holds_everything_and_needs_nothing(tmp_path):
     evaluation = full_evaluation()
     page, plots = page_of(evaluation, tmp_path)
-    assert len(plots) == 13
+    assert len(plots) == 15
     assert not re.search(r"src=|href=|<script|url\(", page)
     kappa = evaluation.birads.linear_kappa
     for text in (
