@@ -5,9 +5,11 @@ from functools import partial
 
 import numpy as np
 
-from ..profile.corrections import LastLayer
+from ..profile.corrections import LastLayer, softmax
 from ..statistics.agreement import accuracy, linear_kappa, log_losses
+from ..uncertainty.head_kinds import Head
 from ..uncertainty.sets import label_scores, prediction_sets
+from ..uncertainty.site_spread import widened
 from .axis import Prior, fit_axis
 from .cross_validation import Validated, cross_validate
 from .figures import HeadFit, Statistics, compare, held_out_regions
@@ -17,7 +19,7 @@ from .sample import Sample
 
 Fitter = Callable[[Sample], LastLayer]
 
-_LEAST_FOR_CALIBRATIONS = 100  # With fewer patients, vector and matrix calibration win by luck too often.
+LEAST_FOR_CALIBRATIONS = 100  # With fewer patients, vector and matrix calibration win by luck too often.
 _CONVINCING_GAIN = 5.0  # In log loss, summed over patients. Chosen on draws from the training tables.
 
 
@@ -38,12 +40,17 @@ def candidates_of(
         "shift-scale": partial(fit_axis, prior=Prior()),
         "thresholds": partial(fit_axis, prior=Prior(thresholds=1.0)),
         "features": partial(fit_axis, prior=Prior(thresholds=0.7, features=2.0)),
-        **(calibrations if patients >= _LEAST_FOR_CALIBRATIONS else {}),
+        **(calibrations if patients >= LEAST_FOR_CALIBRATIONS else {}),
     }
 
 
 def exam_probabilities(sample: Sample, layer: LastLayer) -> np.ndarray:
     return sample.mixing @ layer.probabilities(sample.features, sample.logits)
+
+
+def unadapted_probabilities(sample: Sample, head: Head) -> np.ndarray:
+    """What an analysis gives without a profile."""
+    return sample.mixing @ softmax(widened(sample.logits, head))
 
 
 def tempered(layer: LastLayer, gain: float) -> LastLayer:
@@ -67,9 +74,13 @@ def adapt_birads(sample: Sample, candidates: dict[str, Fitter]) -> tuple[Validat
 
 
 def assess_birads(
-    sample: Sample, validated: Validated[LastLayer], scores: np.ndarray, level: float, model_threshold: float | None
+    sample: Sample,
+    before: np.ndarray,
+    validated: Validated[LastLayer],
+    scores: np.ndarray,
+    level: float,
+    model_threshold: float | None,
 ) -> HeadFit:
-    before = exam_probabilities(sample, LastLayer())
     after = validated.predictions(partial(exam_probabilities, sample))
     sets = held_out_regions(sample, validated.folds, scores, level, partial(prediction_sets, after, level))
     return compare(

@@ -1,6 +1,5 @@
 """What a site should know about its fit. None of it stops the fit."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -11,22 +10,23 @@ from ..models.folders import HEAD_WORDING
 from ..models.outputs import ExamOutputs
 from ..statistics.vas_errors import spearman
 from ..uncertainty.conformal import patients_needed
+from .birads import LEAST_FOR_CALIBRATIONS
 from .figures import HeadFit
 from .fitting_exams import Site
 from .sample import Sample
 
 _REGIONS = {"birads": "prediction sets", "vas": "intervals"}
-_LOSSES = {"birads": "log_loss", "vas": "rmse"}
 _LEAST_FOR_A_TREND = 9
 
 
 def patients_in_training(exams: Sequence[ExamOutputs], bundle: Bundle) -> int:
     seen = set(bundle.training_data.pixel_hashes)
-    return len({exam.patient_id for exam in exams if any(image.pixel_hash in seen for image in exam.images)})
+    return len({exam.patient_id or exam for exam in exams if any(image.pixel_hash in seen for image in exam.images)})
 
 
 def about_images(site: Site, bundles: Sequence[Bundle]) -> Iterator[str]:
     exams = site.exams
+    yield from site.warnings
     if trained_on := max(patients_in_training(exams, bundle) for bundle in bundles):
         yield (
             f"The model was trained on images of {trained_on} of these patients. It does better on them than on new "
@@ -44,15 +44,6 @@ def about_images(site: Site, bundles: Sequence[Bundle]) -> Iterator[str]:
         yield (
             f"In {wholly} of {len(exams)} exams every image is unfamiliar to the model. They were fitted on, and such "
             "exams stay flagged and uncalibrated under the profile. Check that they are mammograms, and label more."
-        )
-    owners = defaultdict(set)
-    for exam in exams:
-        for image in exam.images:
-            owners[image.pixel_hash].add(exam.patient_id)
-    if shared := sum(len(patients) > 1 for pixels, patients in owners.items() if pixels):
-        yield (
-            f"The same picture is listed under different patients ({shared} in all), so the figures are too good. "
-            "Remove the copies, or correct their patient_id."
         )
 
 
@@ -80,8 +71,8 @@ def about_fit(head: str, fit: HeadFit, level: float) -> Iterator[str]:
             f"The {name} {_REGIONS[head]} are uncalibrated at the level {level:g}: that needs {needed} labelled "
             f"patients, and there are {fit.patients}. Label {needed - fit.patients} more."
         )
-    if fit.method != "none" and fit.figures[_LOSSES[head]].change.value > 0:
+    if fit.method in ("vector", "matrix") and fit.patients < LEAST_FOR_CALIBRATIONS:
         yield (
-            f"In cross-validation, adapting {name} did worse than leaving the model alone. Label more patients"
-            + (", and keep to the method auto." if head == "birads" else ".")
+            f"{fit.method.capitalize()} calibration needs about {LEAST_FOR_CALIBRATIONS} patients, however many images "
+            f"each has, and there are {fit.patients}."
         )

@@ -30,6 +30,22 @@ class HeadFit:
     figures: Mapping[str, Comparison]
 
 
+@dataclass(frozen=True)
+class MixFit:
+    """The shares of a to d that were ``wanted``, and the sample's without and with the profile.
+
+    ``changed`` is the share of its exams that the profile puts in another category.
+    """
+
+    patients: int
+    exams: int
+    images: int
+    wanted: tuple[float, ...]
+    before: tuple[float, ...]
+    after: tuple[float, ...]
+    changed: float
+
+
 def compare(method: str, sample: Sample, before: Statistics, after: Statistics) -> HeadFit:
     """``before`` and ``after`` give named figures for the exams in some rows."""
 

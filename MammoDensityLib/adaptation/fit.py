@@ -10,19 +10,22 @@ from ..errors import MammoDensityError
 from ..models.bundle import Bundle
 from ..models.folders import HEAD_WORDING
 from ..models.outputs import ExamOutputs
+from ..profile.site_appearance import Look
 from ..profile.site_profile import BiradsAdaptation, SiteProfile, VasAdaptation
 from ..results import Skipped
 from ..uncertainty.conformal import check_level
-from ..uncertainty.readouts import read_out, readouts_of
+from ..uncertainty.readouts import check_readout, read_out, readouts_of
+from ..uncertainty.site_spread import widened
 from . import cautions
 from .axis import density_scores
-from .birads import adapt_birads, assess_birads, candidates_of
-from .figures import HeadFit, calibration_of
-from .fitting_exams import Site, gather
+from .birads import adapt_birads, assess_birads, candidates_of, unadapted_probabilities
+from .figures import HeadFit, MixFit, calibration_of
+from .fitting_exams import gather
 from .labelled import LEAST_PATIENTS
 from .methods import DEFAULT_RIDGE, check_method
 from .sample import counted_images, sample_of
 from .vas_scale import adapt_vas, assess_vas
+from .verdict import Verdict, judge
 
 
 class Adaptable(Protocol):
@@ -39,13 +42,18 @@ class Adaptable(Protocol):
 
 @dataclass(frozen=True)
 class SiteFit:
-    """The profile, and for each adapted head its cross-validated figures at ``level``."""
+    """The profile, and for each adapted head its cross-validated figures at ``level`` and its verdict.
+
+    A fit without labels has ``mix`` in the place of figures.
+    """
 
     profile: SiteProfile
     level: float
     heads: Mapping[str, HeadFit]
+    verdicts: Mapping[str, Verdict]
     warnings: tuple[str, ...]
     skipped: tuple[Skipped, ...]
+    mix: MixFit | None = None
 
 
 def fit_profile(
@@ -69,8 +77,7 @@ def fit_profile(
     """
     check_level(level)
     check_method(method, ridge)
-    if not name.strip():
-        raise MammoDensityError("A site profile needs a name, which every result will show.")
+    check_name(name)
     site = gather(outputs, models, skipped)
     heads, labelled = site.heads, site.labelled
     warnings = list(cautions.about_images(site, [models[head].bundle for head in heads]))
@@ -83,24 +90,35 @@ def fit_profile(
         start = model.head_parameters("birads") if warm_start else None
         layers, scores = adapt_birads(sample, candidates_of(method, sample.patient_count, ridge, start))
         calibration = calibration_of(sample, scores, _calibrated_on(name, labelled["birads"], model.bundle))
-        birads = BiradsAdaptation(model.hash, layers.method, layers.fitted, calibration)
+        birads = BiradsAdaptation(model.hash, layers.method, layers.fitted, calibration, _kinds(labelled["birads"]))
         threshold = _own_threshold(model.bundle, "birads", "categories", level)
-        fits["birads"] = assess_birads(sample, layers, scores, level, threshold)
+        before = unadapted_probabilities(sample, model.bundle.heads["birads"])
+        fits["birads"] = assess_birads(sample, before, layers, scores, level, threshold)
         warnings += cautions.about_categories(sample)
         warnings += cautions.about_direction("birads", sample, density_scores(sample.logits))
     if "vas" in heads:
         model = models["vas"]
         sample = sample_of(labelled["vas"], "vas")
-        readout = readout or readouts_of(model.bundle.heads["vas"].kind)[0]
-        estimates = read_out(sample.logits, model.bundle.heads["vas"], readout)
+        own = model.bundle.heads["vas"]
+        readout = readout or readouts_of(own.kind)[0]
+        check_readout(own.kind, readout)
+        estimates = read_out(sample.logits, own, readout)
         scales, scores = adapt_vas(sample, estimates)
         calibration = calibration_of(sample, scores, _calibrated_on(name, labelled["vas"], model.bundle))
-        vas = VasAdaptation(model.hash, readout, scales.fitted, calibration)
+        vas = VasAdaptation(model.hash, readout, scales.fitted, calibration, _kinds(labelled["vas"]))
         threshold = _own_threshold(model.bundle, "vas", readout, level)
-        fits["vas"] = assess_vas(sample, estimates, scales, scores, level, threshold)
+        wide = read_out(widened(sample.logits, own), own, readout) if own.site_spread else estimates
+        fits["vas"] = assess_vas(sample, estimates, wide, scales, scores, level, threshold)
         warnings += cautions.about_direction("vas", sample, estimates.mean)
     warnings += [warning for head, fit in fits.items() for warning in cautions.about_fit(head, fit, level)]
-    return SiteFit(_profile(name, birads, vas, site), level, fits, tuple(warnings), site.skipped)
+    verdicts = {head: judge(head, fit, level, auto=method == "auto" or head == "vas") for head, fit in fits.items()}
+    profile = profile_of(name, birads, vas, site.exams, site.look)
+    return SiteFit(profile, level, fits, verdicts, tuple(warnings), site.skipped)
+
+
+def check_name(name: str) -> None:
+    if not (isinstance(name, str) and name.strip()):
+        raise MammoDensityError("A site profile needs a name, which every result will show.")
 
 
 def _unused(head: str, models: Mapping[str, Adaptable]) -> str:
@@ -119,17 +137,26 @@ def _own_threshold(bundle: Bundle, head: str, readout: str, level: float) -> flo
     return calibration.threshold(level) if calibration else None
 
 
-def _profile(name: str, birads: BiradsAdaptation | None, vas: VasAdaptation | None, site: Site) -> SiteProfile:
-    infos = [image.info for exam in site.exams for image, _ in counted_images(exam)]
+def profile_of(
+    name: str,
+    birads: BiradsAdaptation | None,
+    vas: VasAdaptation | None,
+    exams: Sequence[ExamOutputs],
+    look: Look | None = None,
+) -> SiteProfile:
     return SiteProfile(
         name,
         birads,
         vas,
-        kinds=_distinct(info.kind for info in infos),
-        manufacturers=_distinct(info.manufacturer for info in infos),
-        pixel_hashes=_distinct(image.pixel_hash for exam in site.exams for image in exam.images),
-        look=site.look,
+        kinds=_kinds(exams),
+        manufacturers=_distinct(image.info.manufacturer for exam in exams for image, _ in counted_images(exam)),
+        pixel_hashes=_distinct(image.pixel_hash for exam in exams for image in exam.images),
+        look=look,
     )
+
+
+def _kinds(exams: Sequence[ExamOutputs]) -> tuple[str, ...]:
+    return _distinct(image.info.kind for exam in exams for image, _ in counted_images(exam))
 
 
 def _distinct(values: Iterable[str | None]) -> tuple[str, ...]:

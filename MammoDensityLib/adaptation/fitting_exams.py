@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
+from ..evaluation.duplicates import Duplicates
 from ..io.mammogram import Exam
 from ..models.folders import HEAD_WORDING
 from ..models.outputs import ExamOutputs
@@ -24,10 +25,19 @@ class Site:
     look: Look | None
     recognised: int
     skipped: tuple[Skipped, ...]
+    warnings: Sequence[str]
 
     @property
     def exams(self) -> list[ExamOutputs]:
         return list(dict.fromkeys(exam for head in self.heads for exam in self.labelled[head]))
+
+
+def distinct_exams(outputs: Iterable[ExamOutputs]) -> tuple[list[ExamOutputs], list[Skipped], list[str]]:
+    """The exams with each picture once, what was skipped, and the warnings. The fullest exam keeps a shared picture."""
+    duplicates = Duplicates()
+    exams = [*map(duplicates.drop, sorted(outputs, key=lambda exam: -len(exam.images)))]
+    skipped = [item for exam in exams for item in exam.skipped]
+    return [exam for exam in exams if exam.images], skipped, [*duplicates.warnings()]
 
 
 def gather(outputs: Iterable[ExamOutputs], heads: Collection[str], skipped: Sequence[Skipped]) -> Site:
@@ -36,9 +46,8 @@ def gather(outputs: Iterable[ExamOutputs], heads: Collection[str], skipped: Sequ
     An exam of unfamiliar images alone is left out, as an analysis gives it no calibrated result. When most exams
     are like that, they are all that there is to fit.
     """
-    outputs = list(outputs)
-    skipped = [*skipped, *(item for exam in outputs for item in exam.skipped)]
-    exams = [exam for exam in outputs if exam.images]
+    exams, lost, warnings = distinct_exams(outputs)
+    skipped = [*skipped, *lost]
     doubted = _doubted_images(exams)
     first = _fittable(exams, heads, skipped)[0]
     if look := fit_look(_with_label(exams, first), first):
@@ -51,7 +60,8 @@ def gather(outputs: Iterable[ExamOutputs], heads: Collection[str], skipped: Sequ
         skipped += [Skipped(image.info.path, f"unfamiliar: {', and '.join(image.doubts)}") for image in images]
         exams = [exam for exam in exams if exam not in blind]
     labelled = {head: _with_label(exams, head) for head in HEAD_WORDING}
-    return Site(_fittable(exams, heads, skipped), labelled, look if recognised else None, recognised, tuple(skipped))
+    fittable = _fittable(exams, heads, skipped)
+    return Site(fittable, labelled, look if recognised else None, recognised, tuple(skipped), warnings)
 
 
 def _fittable(exams: Sequence[ExamOutputs], heads: Collection[str], skipped: Sequence[Skipped]) -> list[str]:

@@ -22,13 +22,17 @@ def labelled_exams(inventory: Inventory, heads: Collection[str]) -> tuple[Exam, 
     if problems := label_problems(inventory.exams):
         raise MammoDensityError(f"These labels cannot be fitted:\n{listed(problems)}")
     exams = tuple(exam for exam in inventory.exams if any(has_label(exam, head) for head in heads))
+    check_size(exams)
+    fittable_heads(inventory.exams, heads, inventory.skipped)
+    return exams
+
+
+def check_size(exams: Sequence[Exam]) -> None:
     if (count := sum(len(exam.images) for exam in exams)) > MOST_IMAGES:
         raise MammoDensityError(
             f"A profile is fitted on at most {MOST_IMAGES:,} images; found {count:,}. Draw a random sample of "
-            "patients, or train a model of your own with training/train.py."
+            "patients, or train a model of your own with `mammodensity train`."
         )
-    fittable_heads(inventory.exams, heads, inventory.skipped)
-    return exams
 
 
 def fittable_heads(exams: Sequence[Exam], heads: Collection[str], skipped: Sequence[Skipped]) -> list[str]:
@@ -37,11 +41,11 @@ def fittable_heads(exams: Sequence[Exam], heads: Collection[str], skipped: Seque
     patients = {head: len({exam.patient_id for exam in labelled}) for head, labelled in by_head.items()}
     fittable = [head for head in HEAD_WORDING if head in heads and patients[head] >= LEAST_PATIENTS]
     if not fittable:
-        raise MammoDensityError(_too_few(patients, heads) + _skips(skipped))
+        raise MammoDensityError(_too_few(patients, heads) + skipped_note(skipped))
     for head in fittable:
         labels = {label_of(_infos(exam), head) for exam in by_head[head]}
         if len(labels) == 1:
-            raise MammoDensityError(_single_label(by_head[head], head) + _skips(skipped))
+            raise MammoDensityError(_single_label(by_head[head], head) + skipped_note(skipped))
     return fittable
 
 
@@ -50,7 +54,8 @@ def _too_few(patients: dict[str, int], heads: Collection[str]) -> str:
     found = " and ".join(f"{patients[head]} with {name}" for head, name in HEAD_WORDING.items())
     return (
         f"This model needs {wanted} labels for at least {LEAST_PATIENTS} patients; found {found}. BI-RADS categories "
-        "go in a column called density (a to d), and VAS scores in one called vas (0 to 100)."
+        "go in a column called density (a to d), and VAS scores in one called vas (0 to 100). Without labels, "
+        "give your site's percentages of a, b, c and d as a mix: --mix 10/40/40/10."
     )
 
 
@@ -67,7 +72,7 @@ def _single_label(exams: Sequence[Exam], head: str) -> str:
     )
 
 
-def _skips(skipped: Sequence[Skipped]) -> str:
+def skipped_note(skipped: Sequence[Skipped]) -> str:
     lines = _first([f"{item.path}: {item.reason}" for item in skipped])
     return f"\nThese files were skipped:\n{listed(lines)}" if skipped else ""
 

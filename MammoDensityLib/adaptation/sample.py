@@ -1,4 +1,4 @@
-"""A site's labelled exams for one head, as arrays."""
+"""A site's exams for one head, as arrays."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -77,7 +77,7 @@ def counted_images(exam: ExamOutputs) -> list[tuple[ImageOutputs, float]]:
 
 
 def sample_of(exams: Sequence[ExamOutputs], head: str) -> Sample:
-    """Every exam must have a label for ``head``.
+    """Every exam must have a label for ``head``, unless the fit reads none.
 
     Exams are ordered by the hashes of their pixels. That shuffles them, so folds can be dealt in turn, and it gives
     one profile however the table is sorted and the patients are named.
@@ -101,4 +101,4 @@ def _image_label(image: ImageOutputs, exam: ExamOutputs, head: str) -> float | N
     """A table often labels one row of a breast or of an exam, and leaves the others empty."""
     breast = [other.info for other in exam.images if other.info.laterality == image.info.laterality]
     labels = label_of([image.info], head), label_of(breast, head), exam_label(exam, head)
-    return next(label for label in labels if label is not None)
+    return next((label for label in labels if label is not None), None)

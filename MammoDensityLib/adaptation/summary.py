@@ -2,9 +2,9 @@
 
 from typing import TypedDict
 
-from ..categories import calibration_wording
+from ..categories import CATEGORIES, calibration_wording
 from ..models.folders import HEAD_WORDING
-from .figures import HeadFit
+from .figures import HeadFit, MixFit
 from .fit import SiteFit
 
 _METHODS = {
@@ -39,10 +39,29 @@ class Table(TypedDict):
 class FitSummary(TypedDict):
     tables: list[Table]
     warnings: list[str]
+    verdict: list[str]
 
 
 def summarise_fit(fit: SiteFit) -> FitSummary:
-    return {"tables": [_table(fit, head, part) for head, part in fit.heads.items()], "warnings": list(fit.warnings)}
+    return {
+        "tables": [_mix_table(fit.mix)] if fit.mix else [_table(fit, head, part) for head, part in fit.heads.items()],
+        "warnings": list(fit.warnings),
+        "verdict": [verdict.text for verdict in fit.verdicts.values()],
+    }
+
+
+def _mix_table(mix: MixFit) -> Table:
+    rows = {"Your shares": mix.wanted, "Without the profile": mix.before, "With it": mix.after}
+    return {
+        "title": "BI-RADS: thresholds placed by your mix, without labels",
+        "header": ["", *CATEGORIES],
+        "rows": [[name, *(f"{share:.0%}" for share in shares)] for name, shares in rows.items()],
+        "notes": [
+            f"{mix.patients:,} patients, {mix.exams:,} exams, {mix.images:,} images. The profile is right only if they "
+            "are representative: consecutive or random exams, not a sample enriched with cancers or dense breasts.",
+            f"Sets: {calibration_wording(None)}.",
+        ],
+    }
 
 
 def _table(fit: SiteFit, head: str, part: HeadFit) -> Table:

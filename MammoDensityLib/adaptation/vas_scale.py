@@ -54,12 +54,14 @@ def adapt_vas(sample: Sample, images: VasEstimates) -> tuple[Validated[VasScale]
 def assess_vas(
     sample: Sample,
     images: VasEstimates,
+    unadapted: VasEstimates,
     validated: Validated[VasScale],
     scores: np.ndarray,
     level: float,
     model_threshold: float | None,
 ) -> HeadFit:
-    before, after = mix(images, sample.mixing), _held_out(sample, images, validated)
+    """``unadapted`` are the images' estimates in an analysis without a profile, which may be wider."""
+    before, after = mix(unadapted, sample.mixing), _held_out(sample, images, validated)
     limits = held_out_regions(sample, validated.folds, scores, level, partial(intervals, after, level))
     return compare(
         validated.method,

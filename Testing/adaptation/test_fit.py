@@ -5,14 +5,16 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from sklearn.metrics import cohen_kappa_score
+from sklearn.metrics import cohen_kappa_score, log_loss
 
+from MammoDensityLib.adaptation import birads
 from MammoDensityLib.adaptation.methods import METHODS
 from MammoDensityLib.adaptation.sample import sample_of
 from MammoDensityLib.adaptation.summary import summarise_fit
 from MammoDensityLib.errors import MammoDensityError
 from MammoDensityLib.pipeline.scoring import Scorer
 from MammoDensityLib.profile.site_profile import read_profile, write_profile
+from MammoDensityLib.uncertainty.site_spread import widened
 from Testing.adaptation.simulated import FakeModel, changed, fitted, site
 from Testing.builders import bundle_with
 
@@ -41,6 +43,16 @@ def test_the_figures_before_are_those_of_an_analysis_and_those_after_are_better(
     assert vas["bias"].before.value == pytest.approx(np.mean(errors), abs=1e-3)
     assert birads["log_loss"].change.high < 0
     assert vas["rmse"].change.high < 0
+
+
+def test_the_figures_before_carry_the_models_spread_between_sites():
+    exams, bundle = site(4, vas=(0, 1)), bundle_with()
+    heads = {name: replace(head, site_spread=3.0) for name, head in bundle.heads.items()}
+    figures = fitted(exams, FakeModel(replace(bundle, heads=heads))).heads["birads"].figures
+    images = np.array([[image.logits["birads"] for image in exam.images] for exam in exams])
+    wide = [np.exp(widened(logits, heads["birads"])).mean(axis=0) for logits in images]
+    labels = [exam.images[0].info.labels.density for exam in exams]
+    assert figures["log_loss"].before.value == pytest.approx(log_loss(labels, wide, labels=range(4)))
 
 
 def test_a_written_profile_calibrates_an_analysis_at_any_level(shifted, tmp_path):
@@ -144,9 +156,32 @@ def test_a_sound_site_gets_no_warning():
     assert fitted(site(60, shift=1, vas=(20, 0.8))).warnings == ()
 
 
-def test_one_picture_under_two_patients_warns():
-    exams = site(6)
-    assert warned(fitted([*exams, replace(exams[0], patient_id="twin")]), "listed under different patients (2 in all)")
+def test_one_picture_under_two_patients_counts_once_and_warns():
+    exams = site(4)
+    fit = fitted([*exams, replace(exams[0], patient_id="twin")])
+    assert warned(fit, "listed under different patients (2 in all)")
+    assert fit.profile == fitted(exams).profile
+    assert ["is a duplicate of" in item.reason for item in fit.skipped] == [True, True]
+
+
+@pytest.mark.parametrize("method", ["vector", "matrix"])
+def test_many_images_of_few_patients_are_too_few_for_vector_and_matrix_calibration(method):
+    assert warned(fitted(site(10, visits=6), method=method), "needs about 100 patients, however many images")
+
+
+def test_auto_counts_neither_images_nor_copies_towards_vector_and_matrix_calibration(monkeypatch):
+    monkeypatch.setattr(birads, "fit_calibration", lambda *_, **__: pytest.fail("it competed"))
+    exams = site(10, visits=6)
+    copies = [replace(exam, patient_id=f"copy {index}") for index, exam in enumerate(exams * 2)]
+    assert fitted([*exams, *copies]).heads["birads"].patients == 10
+
+
+def test_each_head_remembers_the_kinds_that_it_had_labels_for():
+    exams = site(6, vas=(0, 1))
+    raw = [changed(exam, density=None) for exam in site(2, seed=1, vas=(0, 1))]
+    raw = [replace(e, images=tuple(replace(i, info=replace(i.info, kind="raw")) for i in e.images)) for e in raw]
+    profile = fitted([*exams, *raw]).profile
+    assert (profile.kinds_in("birads"), profile.kinds_in("vas")) == (("ffdm",), ("ffdm", "raw"))
 
 
 def test_a_reversed_scale_warns():
@@ -156,19 +191,36 @@ def test_a_reversed_scale_warns():
     assert warned(fit, "VAS labels do not rise")
 
 
+def test_the_verdict_on_a_shifted_site_gives_the_gain_and_the_labels_to_add(shifted):
+    fit = shifted[1]
+    kappa, verdict = fit.heads["birads"].figures["linear_kappa"], fit.verdicts["birads"]
+    assert (verdict.better, verdict.more_patients, fit.verdicts["vas"].better) == (True, 60, True)
+    assert f"is better than none. Kappa goes from {kappa.before.value:.2f} to {kappa.after.value:.2f}" in verdict.text
+
+
 def test_a_method_that_did_harm_says_so():
-    assert warned(fitted(site(12), method="finetune"), "did worse than leaving the model alone")
+    verdict = fitted(site(12), method="finetune").verdicts["birads"]
+    assert verdict.better is False
+    assert "worse than none" in verdict.text
+    assert "try the method auto" in verdict.text
 
 
 @pytest.mark.parametrize(
     ("options", "message"),
-    [({"method": "best"}, "one of auto"), ({"ridge": float("nan")}, "ridge must be"), ({"level": 90}, "between 0")],
+    [
+        ({"method": "best"}, "one of auto"),
+        ({"ridge": float("nan")}, "ridge must be"),
+        ({"ridge": "ten"}, "ridge must be"),
+        ({"level": 90}, "between 0"),
+        ({"readout": "best"}, "'best' does not suit"),
+    ],
 )
 def test_bad_options_are_refused(options, message):
     with pytest.raises(MammoDensityError, match=message):
-        fitted(site(5), **options)
+        fitted(site(5, vas=(0, 1)), **options)
 
 
-def test_fitting_needs_no_torch():
-    code = "import sys, MammoDensityLib.adaptation.summary; sys.exit('torch' in sys.modules)"
+def test_fitting_needs_only_what_slicer_ships():
+    heavy = {"torch", "sklearn", "matplotlib", "pandas"}
+    code = f"import sys, MammoDensityLib.adaptation.unlabelled; sys.exit(bool({heavy} & sys.modules.keys()))"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

@@ -1,0 +1,86 @@
+"""The plain answer that ends every fit: is the profile better than none, by how much, and would more labels help?"""
+
+import math
+from dataclasses import dataclass
+
+from ..models.folders import HEAD_WORDING
+from ..statistics.bootstrap import Estimate
+from ..uncertainty.conformal import patients_needed
+from .figures import HeadFit
+
+_LEAST_TO_JUDGE = 9
+_MILESTONES = (30, 100, 300)  # Of patients: a large shift is repaired, a small one, and then gains level off.
+_LOSSES = {"birads": "log_loss", "vas": "rmse"}
+_NEGLIGIBLE = 0.01  # As a share of the loss.
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """``better`` than no profile is ``None`` when the data cannot tell. ``more_patients`` are worth labelling."""
+
+    better: bool | None
+    more_patients: int
+    text: str
+
+
+def judge(head: str, fit: HeadFit, level: float, *, auto: bool) -> Verdict:
+    """``auto`` says that cross-validation chose the method."""
+    more, why = _more_patients(fit.patients, level)
+    advice = f"Labelling about {more} more patients would {why}." if more else "More labels would add little."
+    if fit.patients < _LEAST_TO_JUDGE:
+        opening = f"{fit.patients} patients are too few to tell whether the profile is better than none."
+        return Verdict(None, more, f"{HEAD_WORDING[head]}: {opening} {advice}")
+    better, opening = _finding(head, fit, level)
+    if better is False and not auto:
+        advice += " Or try the method auto, which changes the model only on evidence."
+    return Verdict(better, more, f"{HEAD_WORDING[head]}: {opening}. {_amounts(head, fit)} {advice}")
+
+
+def _finding(head: str, fit: HeadFit, level: float) -> tuple[bool | None, str]:
+    """The loss decides. Where it cannot, sets or intervals that now hold, or hold and are narrower, are a gain."""
+    loss, coverage = fit.figures[_LOSSES[head]], fit.figures["coverage"]
+    size = fit.figures["set_size" if head == "birads" else "width"]
+    regions = "sets" if head == "birads" else "intervals"
+    negligible = abs(loss.change.value) < _NEGLIGIBLE * loss.before.value
+    if not negligible and loss.change.high < 0:
+        return True, "the profile is better than none"
+    if not negligible and loss.change.low > 0:
+        return False, "the profile is worse than none, so do not use it"
+    if fit.patients >= patients_needed(level) and not _falls_short(coverage.after, level):
+        if _falls_short(coverage.before, level):
+            return True, f"the profile is better than none in its {regions}, which were too narrow without it"
+        if size.change.high < 0:
+            return True, f"the profile is better than none in its {regions}, which are narrower and still hold"
+    if negligible:
+        return False, "the profile is no better than none: these labels show nothing to correct"
+    if loss.change.value < 0:
+        return None, "the profile is probably better than none, but the gain could be chance"
+    return False, "the profile is no better than none, and may be slightly worse"
+
+
+def _falls_short(coverage: Estimate, level: float) -> bool:
+    return (coverage.high if math.isfinite(coverage.high) else coverage.value) < level
+
+
+def _amounts(head: str, fit: HeadFit) -> str:
+    def moves(name: str, spec: str) -> str:
+        before, after = (Estimate(figure.value) for figure in (fit.figures[name].before, fit.figures[name].after))
+        return f"from {before:z{spec}} to {after:z{spec}}"
+
+    if head == "birads":
+        agreement = f"Kappa goes {moves('linear_kappa', '.2f')}, log loss {moves('log_loss', '.2f')}"
+        size = f"a set {moves('set_size', '.1f')} categories"
+    else:
+        agreement = f"The error (RMSE) goes {moves('rmse', '.1f')} points"
+        size = f"an interval {moves('width', '.0f')} points"
+    return f"{agreement}, coverage {moves('coverage', '.0%')}, and {size}."
+
+
+def _more_patients(patients: int, level: float) -> tuple[int, str]:
+    """The way to the next milestone that is worth the work, and what it buys."""
+    needed = patients_needed(level)
+    goal = next((milestone for milestone in _MILESTONES if milestone >= 1.25 * patients), patients)
+    if patients < needed:
+        return max(goal, needed) - patients, f"calibrate it at the level {level:g}, which needs {needed} in all"
+    now, then = (196 * math.sqrt(level * (1 - level) / (count + 2)) for count in (patients, goal))
+    return goal - patients, f"steady the fit, and hold its coverage to {then:.0f} points either way, not {now:.0f}"
