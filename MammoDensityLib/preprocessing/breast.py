@@ -9,8 +9,8 @@ from dataclasses import replace
 import numpy as np
 from scipy import ndimage
 
-from ..errors import UnusableImageError
 from ..io.mammogram import Mammogram
+from ..io.raw import as_processed
 from .implant import shows_implant
 from .orientation import is_upside_down, leans_right
 from .outline import GRID, between, find_breast
@@ -29,8 +29,7 @@ FAT_QUANTILE, FAT_GREY = 0.25, 0.35
 
 def prepare(mammogram: Mammogram, shape: tuple[int, int]) -> NetworkInput:
     """Two channels: the breast, from -2 for air to about 2 for its brightest tissue, and its mask with soft edges."""
-    if mammogram.info.kind == "raw":
-        raise UnusableImageError("is a raw (FOR PROCESSING) image, and this model reads processed ones; see --model")
+    mammogram = as_processed(mammogram)
     return cut_out(mammogram, *find_breast(mammogram.pixels), shape)
 
 
@@ -50,10 +49,11 @@ def cut_out(
     grey = _grey_scale(image, mask)
     if find_top and is_upside_down(grey, mask):
         image, mask, grey, placement = image[::-1], mask[::-1], grey[::-1], replace(placement, flipped=True)
+    may_have_implant = mammogram.info.implant or not mammogram.info.implant_stated
     doubts = {
         "no breast was found": not found,
         "the breast has too few pixels": found and (bottom - top) * len(mammogram.pixels) < _LEAST_ROWS,
-        "an implant fills much of the breast": found and shows_implant(image, mask),
+        "an implant fills much of the breast": found and may_have_implant and shows_implant(image, mask),
     }
     array = np.stack([ndimage.gaussian_filter(4 * mask * grey - 2, _BLUR), mask], dtype=np.float32)
     return NetworkInput(array, doubts=tuple(text for text, holds in doubts.items() if holds), placement=placement)

@@ -18,7 +18,9 @@ _NO_SPACING = "no usable pixel spacing: the image was fitted into the field, so 
 def prepare(mammogram: Mammogram, shape: tuple[int, int]) -> NetworkInput:
     """One channel in 0..1, with the chest wall left and tissue bright. The network copies and normalises it."""
     pixels, info = mammogram.pixels, mammogram.info
-    extent_mm = np.multiply(info.shape or pixels.shape, info.spacing_mm or 0)
+    stored_shape = info.shape or mammogram.turn.sides((pixels.shape[0], pixels.shape[1]))
+    rows_mm, columns_mm = np.multiply(stored_shape, info.spacing_mm or 0)
+    extent_mm = np.array(mammogram.turn.sides((rows_mm, columns_mm)))
     # Converters write 1 mm when they know no spacing, and the field would then hold a scrap of the breast.
     measured = all(_PLAUSIBLE_SIDE_MM[0] <= side <= _PLAUSIBLE_SIDE_MM[1] for side in extent_mm)
     if not measured:

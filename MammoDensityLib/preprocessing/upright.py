@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..io.mammogram import Mammogram
+from ..io.raw import as_processed
 from .breast import cut_out, is_plausible
 from .equalised import is_equalised
 from .orientation import is_on_its_side
@@ -15,6 +16,7 @@ _EQUALISED = "its histogram has been equalised, which hides how much of the brea
 
 
 def prepare(mammogram: Mammogram, shape: tuple[int, int]) -> NetworkInput:
+    mammogram = as_processed(mammogram)
     breast, air = find_breast(mammogram.pixels)
     transposed = is_plausible(breast) and is_on_its_side(breast)
     if transposed:

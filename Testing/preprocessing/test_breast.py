@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 
 from MammoDensityLib import ImageInfo, Mammogram
-from MammoDensityLib.errors import UnusableImageError
 from MammoDensityLib.phantom.anatomy import Build
 from MammoDensityLib.phantom.render import VIEWS, render
 from MammoDensityLib.preprocessing import Preprocessing, prepare
@@ -99,6 +98,8 @@ def test_an_implant_is_doubted():
     down, across = np.ogrid[: pixels.shape[0], : pixels.shape[1]]
     pixels[((down - 200) / 100) ** 2 + (across / 110) ** 2 < 1] = 0.97
     assert prepared(pixels).doubts == ("an implant fills much of the breast",)
+    assert prepared(pixels, implant=True, implant_stated=True).doubts
+    assert not prepared(pixels, implant_stated=True).doubts
 
 
 @pytest.mark.parametrize("view", ["CC", "MLO"])
@@ -106,9 +107,9 @@ def test_an_extremely_dense_breast_is_no_implant(view):
     assert not any(prepared(phantom(view=view, percent=92, seed=seed)).doubts for seed in range(3))
 
 
-def test_a_raw_image_is_refused():
-    with pytest.raises(UnusableImageError, match="FOR PROCESSING"):
-        prepared(phantom(), kind="raw")
+def test_a_raw_image_gives_the_outline_of_its_processed_twin():
+    raw, processed = prepared(np.exp(-4 * phantom()), kind="raw"), prepared(phantom())
+    assert not raw.doubts and overlap(raw.array[1] > 0.5, processed.array[1] > 0.5) > 0.95
 
 
 @pytest.mark.parametrize("mirror", [False, True])

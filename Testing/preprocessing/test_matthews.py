@@ -1,7 +1,6 @@
 import numpy as np
 import pytest
 
-from MammoDensityLib.errors import UnusableImageError
 from MammoDensityLib.io.mammogram import ImageInfo, Mammogram
 from MammoDensityLib.preprocessing import prepare
 from MammoDensityLib.preprocessing.spec import Preprocessing
@@ -22,6 +21,8 @@ def test_fine_detail_does_not_alias():
     np.testing.assert_allclose(prepared(stripes).array[..., 1:-1], 0.5, atol=0.05)
 
 
-def test_a_raw_image_is_refused():
-    with pytest.raises(UnusableImageError, match="FOR PROCESSING"):
-        prepared(np.eye(500), "raw")
+def test_a_raw_image_has_its_tissue_made_bright():
+    signal = np.ones((500, 400))
+    signal[:, :200] = 0.1
+    seen = prepared(signal, "raw").array
+    assert (seen[..., 0].min(), seen[..., -1].max()) == pytest.approx((1, 0), abs=1e-4)
