@@ -14,7 +14,7 @@ from .cohort.overwriting import Outputs
 from .cohort.to_files import RunToFiles
 from .errors import MammoDensityError
 from .io.exams import Inventory
-from .io.mammogram import Mammogram
+from .io.in_memory import as_sources
 from .pipeline.pipeline import PathLike, Pipeline
 from .progress import SILENT, TERMINAL, Listener
 from .results import Result
@@ -78,7 +78,7 @@ class Analyzer:
         """
         if (paths is None) == (manifest is None):
             raise MammoDensityError("Give either files and folders, or a manifest.")
-        sources = [] if paths is None else [paths] if isinstance(paths, str | os.PathLike | Mammogram) else [*paths]
+        sources = [] if paths is None else [*as_sources(paths)]
         to = Destinations(**{name: Path(path).expanduser() for name, path in outputs.items() if path})
         to.check(_files(sources), [*_files([manifest]), *self._pipeline.files])
         pipeline = copy(self._pipeline)

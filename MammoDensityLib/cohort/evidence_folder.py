@@ -2,12 +2,12 @@
 
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import chdir, closing
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
 from ..errors import MammoDensityError
-from ..io.mammogram import Exam, info_of
+from ..io.mammogram import Exam, ImageInfo, Source, info_of
 from ..pipeline.process_pool import WorkerLostError, Workers
 from ..reports.names import evidence_path
 from ..results import ExamResult, ImageResult, Skipped
@@ -26,26 +26,29 @@ class EvidenceFolder:
     def paths(self, exam: Exam) -> list[Path]:
         return [evidence_path(self.folder, info_of(source).path) for source in exam.images]
 
-    def write(self, exam: ExamResult) -> ExamResult:
+    def write(self, result: ExamResult, exam: Exam) -> ExamResult:
         """Drawing decodes the source again, so it too belongs in a worker, unless the run has none."""
+        sources = {info_of(source).path: source for source in exam.images}
         with ThreadPoolExecutor(_AT_ONCE if self.isolated else 1) as threads, closing(Workers()) as workers:
 
             def draw(image: ImageResult) -> list[Skipped]:
-                call = partial(_draw, replace(exam, images=(image,)), self.folder, Path.cwd())
+                source = sources[image.path]
+                call = partial(_draw, image, source, self.folder, Path.cwd())
                 try:
-                    return workers.call(call) if self.isolated else call()
+                    return workers.call(call) if self.isolated and isinstance(source, ImageInfo) else call()
                 except WorkerLostError as error:
                     return [Skipped(image.path, f"the decoder {error} at full resolution")]
 
-            self.failures.extend(failure for found in threads.map(draw, exam.images) for failure in found)
-        return exam
+            self.failures.extend(failure for found in threads.map(draw, result.images) for failure in found)
+        return result
 
 
-def _draw(exam: ExamResult, folder: Path, current: Path) -> list[Skipped]:
+def _draw(image: ImageResult, source: Source, folder: Path, current: Path) -> list[Skipped]:
     from ..reports.evidence import write_evidence
 
     try:
         with chdir(current):
-            return write_evidence(exam, folder)
+            write_evidence(image, source, folder)
     except MammoDensityError as error:  # A disk that these pictures have filled need not be the table's.
-        return [Skipped(image.path, str(error)) for image in exam.images]
+        return [Skipped(image.path, str(error))]
+    return []

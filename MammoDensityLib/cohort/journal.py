@@ -97,7 +97,8 @@ def exam_key(exam: Exam, settings: str) -> str | None:
     infos = [replace(source, labels=Labels()) for source in exam.images if isinstance(source, ImageInfo)]
     if len(infos) < len(exam.images) or any(info.path.lower().endswith(_DETACHED_HEADERS) for info in infos):
         return None
-    return digest(settings, exam.id, exam.patient_id, infos, stamps(Path(info.path) for info in infos))
+    files = [file for info in infos for file in (*info.files, info.tissue_mask) if file]
+    return digest(settings, exam.id, exam.patient_id, infos, len(exam.lost), stamps(map(Path, files)))
 
 
 def stamps(paths: Iterable[Path]) -> list[tuple[str, int, int, int | str] | None]:

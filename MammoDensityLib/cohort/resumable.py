@@ -26,7 +26,7 @@ class ImageFolder(Protocol):
 
     def paths(self, exam: Exam) -> list[Path]: ...
 
-    def write(self, exam: ExamResult) -> ExamResult: ...
+    def write(self, result: ExamResult, exam: Exam) -> ExamResult: ...
 
 
 def run_resumably(
@@ -78,7 +78,7 @@ class _Run:
                 outputs = next(stream)
                 self.skipped.extend(outputs.skipped)
                 if outputs.images:
-                    result, written = self._write(self.pipeline.scorer.score(outputs))
+                    result, written = self._write(self.pipeline.scorer.score(outputs), exams[index])
                     if journal and key and written and not outputs.skipped:
                         journal.append(self._entry(key, exams[index]), result)
                     yield result if keep_previews else without_previews(result)
@@ -88,8 +88,8 @@ class _Run:
         files = _files(self.folders, exam)
         return digest(key, stamps(files)) if key and files else key or ""
 
-    def _write(self, result: ExamResult) -> tuple[ExamResult, bool]:
+    def _write(self, result: ExamResult, exam: Exam) -> tuple[ExamResult, bool]:
         failures = sum(len(folder.failures) for folder in self.folders)
         for folder in self.folders:
-            result = folder.write(result)
+            result = folder.write(result, exam)
         return result, failures == sum(len(folder.failures) for folder in self.folders)

@@ -27,12 +27,13 @@ class ImageOutputs:
 
 @dataclass(frozen=True, eq=False)
 class ExamOutputs:
-    """``images`` is empty when all of them ended in ``skipped``."""
+    """``images`` is empty when all of them ended in ``skipped``. ``lost`` counts the files that the scan lost."""
 
     id: str
     patient_id: str | None
     images: tuple[ImageOutputs, ...]
     skipped: tuple[Skipped, ...] = ()
+    lost: int = 0
 
 
 def image_weights(images: Sequence[ImageOutputs]) -> np.ndarray:

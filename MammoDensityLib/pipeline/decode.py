@@ -10,17 +10,22 @@ import numpy as np
 
 from ..errors import MammoDensityError, UnusableImageError
 from ..io.mammogram import ImageInfo, Mammogram, Source, info_of
+from ..io.raw import as_processed
+from ..io.turn import Turn
+from ..models.bundle import Bundle
 from ..preprocessing import prepare, rows_to_decode
 from ..preprocessing.spec import NetworkInput, Preprocessing
 from ..results import Skipped
 from .process_pool import WorkerLostError, Workers
 
+_VOLUME_PATIENCE = 10  # Times the usual limit, since a volume has many slices to decode.
 _LEAST_SAMPLING = 1.3  # Decoded pixels to one of the network's. A softer crop reads as denser than it is.
+_Inputs = dict[Preprocessing, NetworkInput]
 
 
 @dataclass(frozen=True, eq=False)
 class Decoded:
-    """``picture`` is there when a preview is wanted."""
+    """``raw_inputs`` are for the models of raw images. ``picture`` is upright, and there when a preview is wanted."""
 
     info: ImageInfo
     pixel_hash: str
@@ -28,6 +33,16 @@ class Decoded:
     warnings: tuple[str, ...]
     window: str
     picture: np.ndarray | None
+    turn: Turn
+    raw_inputs: Mapping[Preprocessing, NetworkInput]
+
+    def input_for(self, bundle: Bundle) -> NetworkInput:
+        return (self.raw_inputs if takes_raw(bundle) else self.inputs)[bundle.preprocessing]
+
+
+def takes_raw(bundle: Bundle) -> bool:
+    """Only Squires's preprocessing reads a raw image as it is. Any other model was trained on converted ones."""
+    return bundle.preprocessing.name == "squires" and "raw" in bundle.training_data.kinds
 
 
 @dataclass(frozen=True)
@@ -37,21 +52,22 @@ class Decoder:
     specs: tuple[Preprocessing, ...]
     previews: bool
     folder: Path
+    raw_specs: tuple[Preprocessing, ...] = ()
 
     def decode_in(self, workers: Workers | None, source: Source) -> Decoded | Skipped:
         """Pixels that are in memory stay in this process: they need no decoder, and are large to send."""
-        if workers is None or isinstance(source, Mammogram):
+        if workers is None or not isinstance(source, ImageInfo):
             return self.decode(source)
         try:
-            return workers.call(partial(self.decode, source))
+            return workers.call(partial(self.decode, source), _VOLUME_PATIENCE if source.kind == "projection" else 1)
         except WorkerLostError as error:
             return Skipped(source.path, f"could not be decoded: the decoder {error}")
 
     def decode(self, source: Source) -> Decoded | Skipped:
         path = info_of(source).path
-        located = source if isinstance(source, Mammogram) else replace(source, path=str(self.folder / path))
+        located = source.under(self.folder) if isinstance(source, ImageInfo) else source
         try:
-            mammogram, inputs = read_and_prepare(located, self.specs)
+            mammogram, inputs, raw_inputs = self._prepared(located)
             picture = _picture(mammogram) if self.previews else None
         except UnusableImageError as error:
             return Skipped(path, str(error))
@@ -59,22 +75,33 @@ class Decoder:
             raise
         except Exception as error:  # Whatever one odd file provokes, it must not end a night's run.
             return Skipped(path, f"could not be prepared for the network ({error!r})")
-        info = replace(mammogram.info, path=path)
-        return Decoded(info, mammogram.pixel_hash, inputs, mammogram.warnings, mammogram.window, picture)
+        info = replace(mammogram.info, path=path, kind=info_of(source).kind)
+        said = mammogram.warnings, mammogram.window
+        return Decoded(info, mammogram.pixel_hash, inputs, *said, picture, mammogram.turn, raw_inputs)
+
+    def _prepared(self, source: Source) -> tuple[Mammogram, _Inputs, _Inputs]:
+        if not self.raw_specs:
+            return *read_and_prepare(source, self.specs), {}
+        raw, raw_inputs = read_and_prepare(info_of(source).raw_twin or source, self.raw_specs, convert_raw=False)
+        mammogram, inputs = read_and_prepare(source, self.specs) if self.specs else (as_processed(raw), {})
+        return mammogram, inputs, raw_inputs
 
 
 def read_and_prepare(
-    source: Source, specs: Sequence[Preprocessing]
-) -> tuple[Mammogram, dict[Preprocessing, NetworkInput]]:
+    source: Source, specs: Sequence[Preprocessing], *, convert_raw: bool = True
+) -> tuple[Mammogram, _Inputs]:
     """Decode at a low resolution, and again at a higher one when the breast turns out to be small in its frame."""
     from ..io.read import read_mammogram
 
-    mammogram = read_mammogram(source, max(map(rows_to_decode, specs)))
-    inputs = {spec: prepare(mammogram, spec) for spec in specs}
+    def at(rows: int) -> tuple[Mammogram, _Inputs]:
+        mammogram = read_mammogram(source, rows)
+        mammogram = as_processed(mammogram) if convert_raw else mammogram
+        return mammogram, {spec: prepare(mammogram, spec) for spec in specs}
+
+    mammogram, inputs = at(max(map(rows_to_decode, specs)))
     sampling = min(_sampling(mammogram, prepared) for prepared in inputs.values())
-    if sampling < _LEAST_SAMPLING and mammogram.pixels.shape != mammogram.info.shape:
-        mammogram = read_mammogram(source, ceil(len(mammogram.pixels) * _LEAST_SAMPLING / sampling))
-        inputs = {spec: prepare(mammogram, spec) for spec in specs}
+    if sampling < _LEAST_SAMPLING and mammogram.turn.sides(mammogram.pixels.shape) != mammogram.info.shape:
+        return at(ceil(len(mammogram.pixels) * _LEAST_SAMPLING / sampling))
     return mammogram, inputs
 
 

@@ -1,6 +1,7 @@
 """The second half of the pipeline, from the networks' inputs to their outputs."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from ..models.outputs import ImageOutputs
@@ -24,7 +25,7 @@ def infer(models: "Models", batch: Sequence[Decoded | Skipped]) -> list[ImageOut
     images = [item for item in batch if isinstance(item, Decoded)]
     evidence = any(image.picture is not None for image in images)
     runs = {
-        model: model.run([image.inputs[model.bundle.preprocessing] for image in images], evidence=evidence)
+        model: model.run([image.input_for(model.bundle) for image in images], evidence=evidence)
         for model in dict.fromkeys(models.values())
         if images
     }
@@ -36,14 +37,16 @@ def infer(models: "Models", batch: Sequence[Decoded | Skipped]) -> list[ImageOut
 
 
 def _outputs(image: Decoded, models: "Models", predictions: Mapping[str, "Prediction"]) -> ImageOutputs:
-    inputs = {head: image.inputs[model.bundle.preprocessing] for head, model in models.items()}
+    inputs = {head: image.input_for(model.bundle) for head, model in models.items()}
     doubts = [doubt for head in models for doubt in (*inputs[head].doubts, *predictions[head].doubts)]
     preview = None
     if image.picture is not None:
         from ..preprocessing.preview import make_preview
 
         shown = min(models, key=lambda head: predictions[head].evidence is None)
-        preview = make_preview(image.picture, inputs[shown], predictions[shown].evidence)
+        upright = make_preview(image.picture, inputs[shown], predictions[shown].evidence)
+        stored = {name: image.turn.undo(array) for name, array in vars(upright).items() if array is not None}
+        preview = replace(upright, **stored)
     return ImageOutputs(
         info=image.info,
         pixel_hash=image.pixel_hash,

@@ -1,16 +1,16 @@
 """The one pipeline: files -> images -> network input -> raw outputs -> results."""
 
 import os
-from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from ..errors import MammoDensityError
 from ..io.exams import Inventory, scan, scan_manifest
-from ..io.mammogram import Exam, Mammogram
+from ..io.mammogram import Exam
 from ..io.read import read_info
 from ..models.bundle import read_bundle
 from ..models.device import parse_device
@@ -20,7 +20,7 @@ from ..profile.site_profile import read_profile
 from ..progress import Progress, counter
 from ..results import ExamResult, Preview, Result, Skipped
 from ..storage.digests import code_digest, digest
-from .decode import Decoder
+from .decode import Decoder, takes_raw
 from .local import MOST_WORKERS, Notify, run_locally
 from .model_cache import ModelChoice, portable, warm_models
 from .model_summary import summarise
@@ -62,7 +62,7 @@ class Pipeline:
         parse_device(device)
         self.model_was_chosen, self.device, self.notify = bool(model or profile), device, notify
         self.profile_file = None if profile is None else Path(profile).expanduser()
-        self.profile = self.profile_file and read_profile(self.profile_file)
+        self.profile = read_profile(self.profile_file) if self.profile_file else None
         self.folders = folders = model_folders(model, self.profile.model_hashes if self.profile else None)
         bundles = {head: read_bundle(folder) for head, folder in folders.items()}
         self.scorer = Scorer(bundles, self.profile, level, readout)
@@ -72,9 +72,16 @@ class Pipeline:
         self.force, self.workers, self.previews, self.scheduler = force, workers, previews, scheduler
         hashes = frozenset(self.summary.hashes.values())
         self._choice = ModelChoice(portable(folders.values()), hashes, digest(bundles), device)
-        self._specs = tuple(dict.fromkeys(bundle.preprocessing for bundle in bundles.values()))
-        self._read_header = read_info if workers == 0 else read_info_safely
-        self._raw = all("raw" in bundle.training_data.kinds for bundle in bundles.values())
+        self._specs, self._raw_specs = (
+            tuple(dict.fromkeys(bundle.preprocessing for bundle in bundles.values() if takes_raw(bundle) == raw))
+            for raw in (False, True)
+        )
+        self._scanning: dict[str, Any] = {
+            "force": force,
+            "raw": not self._specs,
+            "raw_twins": bool(self._raw_specs),
+            "read": read_info if workers == 0 else read_info_safely,
+        }
 
     @cached_property
     def models(self) -> "Models":
@@ -96,11 +103,11 @@ class Pipeline:
         elif self._choice.device not in ("auto", "cpu"):
             warm_models(self._choice)
 
-    def scan(self, sources: Iterable[PathLike | Mammogram], progress: Progress | None = None) -> Inventory:
-        return scan(sources, force=self.force, raw=self._raw, progress=progress, read=self._read_header)
+    def scan(self, sources: Any, progress: Progress | None = None) -> Inventory:
+        return scan(sources, progress=progress, **self._scanning)
 
     def scan_manifest(self, manifest: "Manifest", progress: Progress | None = None) -> Inventory:
-        return scan_manifest(manifest, force=self.force, raw=self._raw, progress=progress, read=self._read_header)
+        return scan_manifest(manifest, progress=progress, **self._scanning)
 
     def outputs(self, exams: Sequence[Exam], progress: Progress | None = None) -> Iterator[ExamOutputs]:
         """The networks' outputs for each exam, in order."""
@@ -123,7 +130,7 @@ class Pipeline:
     def stream(
         self, exams: Sequence[Exam], previews: bool, tick: Callable[[], None]
     ) -> Generator[ExamOutputs, None, None]:
-        with closing(self._images(exams, Decoder(self._specs, previews, Path.cwd()))) as stream:
+        with closing(self._images(exams, Decoder(self._specs, previews, Path.cwd(), self._raw_specs))) as stream:
             for exam in exams:
                 outcomes = []
                 for _ in exam.images:
@@ -131,7 +138,7 @@ class Pipeline:
                     tick()
                 images = tuple(each for each in outcomes if isinstance(each, ImageOutputs))
                 skipped = tuple(each for each in outcomes if isinstance(each, Skipped))
-                yield ExamOutputs(exam.id, exam.patient_id, images, skipped)
+                yield ExamOutputs(exam.id, exam.patient_id, images, skipped, len(exam.lost))
 
     def _images(self, exams: Sequence[Exam], decoder: Decoder) -> Generator[ImageOutputs | Skipped, None, None]:
         if self.scheduler:

@@ -1,6 +1,6 @@
 """Calls in other processes, so that they run in parallel and a crash or a hang costs only the call.
 
-These are plain subprocesses. ``multiprocessing`` would either fork a process that has loaded torch, or import the
+These are plain subprocesses. ``multiprocessing`` would either fork a process whose runtime has threads, or import the
 caller's script again, and its pools break as a whole when one member dies.
 """
 
@@ -50,8 +50,8 @@ class _Process:
         self._requests, self._replies = cast(BinaryIO, self.popen.stdin), cast(BinaryIO, self.popen.stdout)
         pickle.load(self._replies)
 
-    def ask(self, function: Callable[[], object]) -> Any:
-        process_server.send(self._requests, (pickle.dumps(function), LIMIT_SECONDS))
+    def ask(self, function: Callable[[], object], seconds: float) -> Any:
+        process_server.send(self._requests, (pickle.dumps(function), seconds))
         return pickle.load(self._replies)
 
     def stop(self) -> int:
@@ -83,12 +83,12 @@ class Workers:
         self._lock = threading.Lock()
         self._closed = False
 
-    def call(self, function: Callable[[], T]) -> T:
+    def call(self, function: Callable[[], T], patience: float = 1) -> T:
         """Try twice, since the first process may have been ended from outside, through no fault of the call."""
         try:
-            return self._attempt(function)
+            return self._attempt(function, patience * LIMIT_SECONDS)
         except WorkerLostError:
-            return self._attempt(function)
+            return self._attempt(function, patience * LIMIT_SECONDS)
 
     def close(self) -> None:
         """End the calls in progress, and refuse more."""
@@ -97,15 +97,15 @@ class Workers:
             for process in self._busy:
                 process.popen.kill()
 
-    def _attempt(self, function: Callable[[], T]) -> T:
+    def _attempt(self, function: Callable[[], T], seconds: float) -> T:
         process = self._borrow()
         started = time.monotonic()
         try:
-            outcome = process.ask(function)
+            outcome = process.ask(function, seconds)
         except _BROKEN_PIPE:
             status = process.stop()
-            hung = time.monotonic() - started >= LIMIT_SECONDS
-            how = f"did not finish in {LIMIT_SECONDS:g} seconds" if hung else f"crashed (exit status {status})"
+            hung = time.monotonic() - started >= seconds
+            how = f"did not finish in {seconds:g} seconds" if hung else f"crashed (exit status {status})"
             raise WorkerLostError(how) from None
         except BaseException:  # Ctrl-C: the reply is still to come, so no other call may have this process.
             process.stop()

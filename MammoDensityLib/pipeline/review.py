@@ -7,7 +7,7 @@ from pathlib import PurePath
 from ..categories import CATEGORIES, FIRST_DENSE
 from ..models.bundle import Bundle
 from ..models.folders import HEAD_WORDING
-from ..models.outputs import ImageOutputs
+from ..models.outputs import ExamOutputs, ImageOutputs
 from ..profile.site_profile import SiteProfile
 from ..results import BreastResult, ExamResult, ImageResult
 
@@ -40,6 +40,11 @@ def unvouched_reasons(images_by_head: Mapping[str, Sequence[ImageOutputs]]) -> I
         if all(image.doubts for image in images):
             name = HEAD_WORDING[head]
             yield f"Do not rely on the {name}: the images are new to the model, and the profile had no {name} labels"
+
+
+def lost_reasons(exam: ExamOutputs) -> Iterator[str]:
+    if lost := exam.lost + len(exam.skipped):
+        yield f"Images were lost: {lost} of the exam's {lost + len(exam.images)} could not be read, and are in skipped"
 
 
 def result_reasons(exam: ExamResult) -> Iterator[str]:

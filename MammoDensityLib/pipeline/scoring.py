@@ -7,6 +7,7 @@ import numpy as np
 
 from ..categories import CATEGORIES
 from ..errors import MammoDensityError
+from ..io.grouping import grouping_reasons
 from ..models.bundle import Bundle
 from ..models.outputs import ExamOutputs, ImageOutputs, image_weights
 from ..profile.corrections import softmax
@@ -17,7 +18,7 @@ from ..uncertainty.readouts import check_readout, read_out, readouts_of
 from ..uncertainty.sets import prediction_sets
 from ..uncertainty.site_spread import widened
 from ..uncertainty.vas_estimates import VasEstimates, intervals, mix
-from .review import image_reasons, result_reasons, unfamiliar_reasons, unseen_reasons, unvouched_reasons
+from .review import image_reasons, lost_reasons, result_reasons, unfamiliar_reasons, unseen_reasons, unvouched_reasons
 
 _DERIVED_KINDS = {"raw", "projection"}  # We make their pictures ourselves, so other images' labels say nothing of them.
 
@@ -92,6 +93,8 @@ class Scorer:
         review = (
             *unfamiliar_reasons(images),
             *([] if blind else [*unvouched_reasons(seen), *result_reasons(result)]),
+            *lost_reasons(exam),
+            *grouping_reasons([image.info for image in images]),
             *image_reasons(counted),
             *unseen_reasons(counted, self.bundles.values(), self.profile),
             *self._level_reasons(),

@@ -6,36 +6,32 @@ from PIL import Image, ImageDraw, ImageFont
 
 from ..categories import RESEARCH_ONLY
 from ..errors import UnusableImageError
-from ..io.mammogram import ImageInfo
+from ..io.mammogram import Source
+from ..io.raw import as_processed
 from ..io.read import read_mammogram
 from ..preprocessing.orientation import leans_right
 from ..preprocessing.preview import picture_of
-from ..results import ExamResult, ImageResult, Preview, Skipped
+from ..results import ImageResult, Preview
 from ..storage.atomic import atomic_path
 from .names import evidence_path
 from .overlay import draw_overlay
 
 
-def write_evidence(exam: ExamResult, folder: str | os.PathLike[str]) -> list[Skipped]:
-    """Returns the images that can have no picture, with the reasons."""
-    refused = []
-    for image in exam.images:
-        try:
-            picture = _picture(image)
-        except UnusableImageError as error:
-            refused.append(Skipped(image.path, str(error)))
-        else:
-            with atomic_path(evidence_path(folder, image.path)) as scratch:
-                picture.save(scratch, "PNG", compress_level=1)
-    return refused
+def write_evidence(image: ImageResult, source: Source, folder: str | os.PathLike[str]) -> None:
+    """Raises :class:`UnusableImageError` for an image that can have no picture."""
+    picture = _picture(image, source)
+    with atomic_path(evidence_path(folder, image.path)) as scratch:
+        picture.save(scratch, "PNG", compress_level=1)
 
 
-def _picture(image: ImageResult) -> Image.Image:
+def _picture(image: ImageResult, source: Source) -> Image.Image:
     if image.preview is None or image.preview.evidence is None:
         raise UnusableImageError("has no evidence map, because this model gives none")
     # The analysis decoded the file at a reduced resolution, if it could.
-    mammogram = read_mammogram(ImageInfo(image.path, kind=image.kind, forced=True))
-    picture = draw_overlay(picture_of(mammogram, longest=max(mammogram.pixels.shape)), image.preview)
+    mammogram = as_processed(read_mammogram(source))
+    picture = draw_overlay(
+        mammogram.turn.undo(picture_of(mammogram, longest=max(mammogram.pixels.shape))), image.preview
+    )
     _caption(picture, image.preview, image.unfamiliar)
     return picture
 

@@ -2,6 +2,9 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from MammoDensityLib.cohort.evidence_folder import EvidenceFolder
+from MammoDensityLib.io.mammogram import Exam, ImageInfo
+from MammoDensityLib.io.read import read_info
 from MammoDensityLib.reports.evidence import write_evidence
 from MammoDensityLib.reports.names import evidence_path
 from MammoDensityLib.results import Preview
@@ -11,7 +14,7 @@ from Testing.reports.examples import exam, image, preview
 
 def drawn(tmp_path, pixels, shown, photometric="MONOCHROME2", **fields):
     source = str(write_dicom(tmp_path / "a.dcm", pixels, PhotometricInterpretation=photometric))
-    assert write_evidence(exam(image(path=source, preview=shown, **fields)), tmp_path / "out") == []
+    write_evidence(image(path=source, preview=shown, **fields), read_info(source), tmp_path / "out")
     return np.array(Image.open(evidence_path(tmp_path / "out", source))).astype(int)
 
 
@@ -50,7 +53,9 @@ def test_an_image_without_a_map_or_a_source_spoils_no_other(tmp_path):
         image(path="plain.dcm", preview=Preview(preview().picture)),
         image(path=source, preview=preview()),
     ]
-    assert [(item.path, item.reason) for item in write_evidence(exam(*images), tmp_path / "out")] == [
+    folder = EvidenceFolder(tmp_path / "out")
+    folder.write(exam(*images), Exam("exam", None, tuple(ImageInfo(each.path) for each in images)))
+    assert [(item.path, item.reason) for item in folder.failures] == [
         ("gone.dcm", "does not exist"),
         ("plain.dcm", "has no evidence map, because this model gives none"),
     ]
