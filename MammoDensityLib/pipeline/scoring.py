@@ -162,7 +162,7 @@ class Scorer:
 
     def _calibration(self, head: str) -> Calibration | None:
         if adaptation := getattr(self.profile, head, None):
-            return adaptation.calibration if adaptation.calibration.scores else None
+            return adaptation.calibration
         own = self.bundles[head].heads[head]
         return own.calibrations.get(self.readout if head == "vas" else own.kind)
 
@@ -172,7 +172,7 @@ class Scorer:
             return None
         known = {*self.bundles[head].training_data.kinds, *(self.profile.kinds_in(head) if self.profile else ())}
         kinds = {image.info.kind for image in images if not image.doubts}
-        return None if kinds & _DERIVED_KINDS - known else calibration.calibrated_on
+        return None if kinds & _DERIVED_KINDS - known else calibration.calibrated_on or None
 
     def _level_reasons(self) -> list[str]:
         return [
