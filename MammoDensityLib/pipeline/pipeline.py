@@ -127,10 +127,13 @@ class Pipeline:
         [outputs] = self.stream([exam], True, lambda: None)
         return {image.info.path: image.preview for image in outputs.images if image.preview}
 
+    def decoder(self, previews: bool) -> Decoder:
+        return Decoder(self._specs, previews, Path.cwd(), self._raw_specs)
+
     def stream(
         self, exams: Sequence[Exam], previews: bool, tick: Callable[[], None]
     ) -> Generator[ExamOutputs, None, None]:
-        with closing(self._images(exams, Decoder(self._specs, previews, Path.cwd(), self._raw_specs))) as stream:
+        with closing(self._images(exams, self.decoder(previews))) as stream:
             for exam in exams:
                 outcomes = []
                 for _ in exam.images:
