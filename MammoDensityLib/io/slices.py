@@ -29,7 +29,7 @@ def _series(sources: Sequence[Source]) -> list[list[int]]:
             view = (info.patient_id, info.exam_id, info.laterality, info.view, info.implant_displaced)
             found[(type(source), view, info.shape, info.exclusion), info.series_uid].append(index)
     # Some anonymisers give every file a series of its own.
-    pooled = defaultdict(list)
+    pooled: dict[object, list[int]] = defaultdict(list)
     for (volume, series), indices in found.items():
         pooled[volume, series if len(indices) > 1 else None] += indices
     return list(pooled.values())

@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from pydicom import Dataset, FileMetaDataset, uid
@@ -93,7 +94,8 @@ def _decode_with_pydicom(frame: Frame, shape: tuple[int, int]) -> np.ndarray:
     """With every bit left in place, and defaults for what stripped headers lack."""
     header = frame.header
     bits = int(number(header, "BitsAllocated"))
-    values, _ = get_decoder(frame.syntax).as_array(
+    decoder: Any = get_decoder(frame.syntax)
+    values, _ = decoder.as_array(
         encapsulate([frame.data]) if frame.syntax.is_compressed else frame.data,
         rows=shape[0],
         columns=shape[1],
