@@ -6,8 +6,10 @@ from dataclasses import replace
 from pathlib import PurePath
 
 from ..results import ExamResult, Preview, Result
+from .courses import course
 from .overview import survey
 from .page import write_page
+from .text_report import change_wording
 from .thumbnails import hanging, thumbnails
 
 _MOST_DETAILED = 12
@@ -30,6 +32,8 @@ def write_html(result: Result, path: str | os.PathLike[str], illustrate: Illustr
         few=few,
         detailed=overview.to_review + overview.others if few else overview.to_review[:_MOST_DETAILED],
         illustrated=lambda index: _illustrated(result.exams[index], illustrate),
+        course=lambda indices: course([result.exams[index] for index in indices]),
+        change_wording=change_wording,
         hanging=hanging,
         thumbnails=thumbnails,
         file_name=lambda path: PurePath(path).name,

@@ -1,6 +1,6 @@
 """What one pass over a cohort learns: its distribution of density, and the order in which to review it."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -16,7 +16,8 @@ class Overview:
     """The distributions leave out the ``unreliable`` exams, all of whose images are unfamiliar.
 
     ``to_review`` and ``others`` are indices of exams, least certain first. The bases count the exams by level,
-    ``calibrated_on`` and, for the VAS, ``source``.
+    ``calibrated_on`` and, for the VAS, ``source``. ``courses`` are the indices of each woman's dated exams, if one
+    of them has a prior; women with a change beyond noise come first.
     """
 
     images: int
@@ -29,15 +30,22 @@ class Overview:
     others: tuple[int, ...]
     birads_bases: Counter[tuple[float, str | None]]
     vas_bases: Counter[tuple[float, str | None, str]]
+    dense_counts: tuple[int, ...]
+    dense_quartiles: tuple[float, ...]
+    edited: int
+    codes: Counter[str]
+    courses: tuple[tuple[int, ...], ...]
 
 
 def survey(exams: Iterable[ExamResult]) -> Overview:
-    images = unfamiliar = unreliable = 0
+    images = unfamiliar = unreliable = edited = 0
     categories: Counter[str] = Counter()
     birads_bases: Counter[tuple[float, str | None]] = Counter()
     vas_bases: Counter[tuple[float, str | None, str]] = Counter()
-    vas, doubts, flagged = [], [], []
-    for exam in exams:
+    codes: Counter[str] = Counter()
+    vas, dense, doubts, flagged = [], [], [], []
+    dated, beyond_noise = defaultdict(list), dict[str | None, bool]()
+    for index, exam in enumerate(exams):
         images += len(exam.images)
         unfamiliar += exam.unfamiliar
         reliable = not all(image.unfamiliar for image in exam.images)
@@ -50,19 +58,35 @@ def survey(exams: Iterable[ExamResult]) -> Overview:
         if exam.vas:
             vas_bases[exam.vas.level, exam.vas.calibrated_on, exam.vas.source] += 1
             vas += [exam.vas.mean] * reliable
+        if exam.area:
+            dense += [exam.area.percent_dense] * reliable
+            edited += exam.area.source == "edited"
+        codes.update(dict.fromkeys(exam.review_codes, 1))
+        if exam.study_date:
+            dated[exam.patient_id].append(index)
+        if exam.change:
+            beyond_noise[exam.patient_id] = beyond_noise.get(exam.patient_id) or bool(exam.change.beyond_noise)
     order = np.argsort(np.negative(doubts), kind="stable").tolist()
     return Overview(
         images,
         unfamiliar,
         unreliable,
         +categories,
-        tuple(np.histogram(vas, VAS_EDGES)[0].tolist()),
-        tuple(np.quantile(vas, [0.25, 0.5, 0.75]).tolist()) if vas else (),
+        *_distribution(vas),
         tuple(index for index in order if flagged[index]),
         tuple(index for index in order if not flagged[index]),
         birads_bases,
         vas_bases,
+        *_distribution(dense),
+        edited,
+        codes,
+        tuple(tuple(dated[patient]) for patient in sorted(beyond_noise, key=lambda patient: not beyond_noise[patient])),
     )
+
+
+def _distribution(percentages: list[float]) -> tuple[tuple[int, ...], tuple[float, ...]]:
+    quartiles = np.quantile(percentages, [0.25, 0.5, 0.75]).tolist() if percentages else []
+    return tuple(np.histogram(percentages, VAS_EDGES)[0].tolist()), tuple(quartiles)
 
 
 def _doubt(exam: ExamResult) -> float:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from ..categories import CATEGORIES, RESEARCH_ONLY, VAS_SOURCE_WORDING, WORDING, calibration_wording, unfamiliar_wording
-from ..results import BiradsResult, ExamResult, Result, Skipped, VasResult
+from ..results import Area, BiradsResult, BreastResult, Change, ExamResult, Result, Skipped
 from .names import printable
 
 _MOST_LISTED = 10
@@ -49,28 +49,66 @@ def _exam(exam: ExamResult) -> Iterator[str]:
     if vas := exam.vas:
         low, high = vas.interval
         yield f"  VAS         {vas.mean:.0f}%   {_percent(vas.level)} interval: {low:.0f} to {high:.0f}"
+    if exam.area:
+        yield f"  Area        {_area(exam.area)}"
     if len(exam.breasts) > 1:
-        sides = (f"{breast.laterality} {_brief(breast.birads, breast.vas)}" for breast in exam.breasts)
-        yield f"  Breasts     {';  '.join(sides)}"
-    for index, reason in enumerate(exam.review):
-        yield f"  {'' if index else 'Review':<12}{reason}"
+        yield f"  Breasts     {';  '.join(map(_breast, exam.breasts))}"
+    if inferred := [image.view for image in exam.images if image.view_inferred and image.view]:
+        yield f"  Views       {', '.join(inferred)}: inferred from the pictures"
+    if exam.change:
+        yield f"  Change      {change_wording(exam.change)}"
+    for index, (reason, code) in enumerate(zip(exam.review, exam.review_codes, strict=True)):
+        yield f"  {'' if index else 'Review':<12}{reason} [{code}]"
+
+
+def change_wording(change: Change) -> str:
+    measures = (
+        ("VAS", change.vas, change.vas_limit),
+        ("percent dense", change.percent_dense, change.percent_dense_limit),
+    )
+    sizes = ", ".join(
+        f"{name} {value:+.1f}" + ("" if limit is None else f" (limit {limit:.1f})")
+        for name, value, limit in measures
+        if value is not None
+    )
+    verdict = {True: "beyond noise", False: "within noise", None: None}[change.beyond_noise]
+    since = f"{sizes or 'unknown'} in {_count(change.days, 'day')} since exam {change.prior_id}"
+    return "; ".join(filter(None, [since, verdict, change.note]))
+
+
+def _area(area: Area) -> str:
+    sizes = "no cm2, since the size is unknown"
+    if area.breast_cm2 is not None:
+        sizes = f"dense {area.dense_cm2:.1f}, non-dense {area.non_dense_cm2:.1f}, breast {area.breast_cm2:.1f} cm2"
+    return f"{area.percent_dense:.0f}% dense{_edited(area)}   {sizes}"
+
+
+def _edited(area: Area) -> str:
+    return " (edited)" if area.source == "edited" else ""
 
 
 def _probabilities(birads: BiradsResult) -> str:
     return "  ".join(f"{category} {birads.probabilities[category]:.2f}" for category in CATEGORIES)
 
 
-def _brief(birads: BiradsResult | None, vas: VasResult | None) -> str:
-    parts = (birads.category if birads else "", f"VAS {vas.mean:.0f}%" if vas else "")
-    return ", ".join(filter(None, parts))
+def _breast(breast: BreastResult) -> str:
+    parts = (
+        breast.birads and breast.birads.category,
+        breast.vas and f"VAS {breast.vas.mean:.0f}%",
+        breast.area and f"{breast.area.percent_dense:.0f}% dense{_edited(breast.area)}",
+    )
+    return f"{breast.laterality} {', '.join(part for part in parts if isinstance(part, str))}"
 
 
 def _digest(exams: Sequence[ExamResult]) -> Iterator[str]:
-    unfamiliar = reviewed = 0
-    categories: Counter[str] = Counter()
-    vas = []
+    unfamiliar = reviewed = edited = 0
+    categories, codes, changes = Counter[str](), Counter[str](), Counter[bool | None]()
+    vas, dense = [], []
     for exam in exams:
         reviewed += bool(exam.review)
+        codes.update(dict.fromkeys(exam.review_codes, 1))
+        if exam.change:
+            changes[exam.change.beyond_noise] += 1
         if all(image.unfamiliar for image in exam.images):
             unfamiliar += 1
             continue
@@ -78,6 +116,9 @@ def _digest(exams: Sequence[ExamResult]) -> Iterator[str]:
             categories[exam.birads.category] += 1
         if exam.vas:
             vas.append(exam.vas.mean)
+        if exam.area:
+            dense.append(exam.area.percent_dense)
+            edited += exam.area.source == "edited"
     yield f"Analysed {_count(len(exams), 'exam')}"
     if unfamiliar:
         yield f"  UNFAMILIAR  {_count(unfamiliar, 'exam')} unlike the training data, and left out of these figures"
@@ -85,9 +126,22 @@ def _digest(exams: Sequence[ExamResult]) -> Iterator[str]:
         count = categories[category]
         yield f"  BI-RADS {category}   {count:>7,} {count / categories.total():>4.0%}  {WORDING[category]}"
     if vas:
-        lower, median, upper = np.percentile(vas, [25, 50, 75])
-        yield f"  VAS         median {median:.0f}%, quartiles {lower:.0f} and {upper:.0f}"
+        yield f"  VAS         {_quartiles(vas)}"
+    if dense:
+        yield f"  Dense area  {_quartiles(dense)}" + (
+            f"; {_count(edited, 'exam')} with an edited mask" if edited else ""
+        )
+    if changes:
+        counts = f"{changes[True]:,} beyond noise, {changes[False]:,} within it, {changes[None]:,} without a limit"
+        yield f"  Change      {_count(changes.total(), 'exam')} with a prior one: {counts}"
     yield f"  Review      {_count(reviewed, 'exam')}; --csv, --html and --json give each exam and its reasons"
+    if codes:
+        yield f"              {', '.join(f'{code} {count:,}' for code, count in codes.most_common())}"
+
+
+def _quartiles(percentages: Sequence[float]) -> str:
+    lower, median, upper = np.percentile(percentages, [25, 50, 75])
+    return f"median {median:.0f}%, quartiles {lower:.0f} and {upper:.0f}"
 
 
 def _basis(result: Result) -> Iterator[str]:

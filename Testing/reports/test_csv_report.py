@@ -1,10 +1,11 @@
 import csv
+from dataclasses import replace
 
 import pandas as pd
 import pytest
 
 from MammoDensityLib.reports.csv_report import skipped_path, write_csv
-from MammoDensityLib.results import Skipped
+from MammoDensityLib.results import Area, Change, Skipped
 from Testing.reports.examples import UNDECODABLE, exam, image, result, vas, without
 
 
@@ -24,7 +25,7 @@ def test_an_exam_is_one_row_with_every_field(table):
         image("L", manufacturer="GE", kind="synthetic", unfamiliar=True),
     )
     write_csv(result(exam(*images, review=("One, first", "Two"))), table)
-    assert rows_in(table) == [
+    assert [{name: cell for name, cell in row.items() if cell} for row in rows_in(table)] == [
         {
             **{"exam_id": "E1", "patient_id": "P1", "study_date": "2024-02-29", "age_years": "57"},
             **{"manufacturer": "GE", "kind": "ffdm | synthetic", "images": "2", "unfamiliar": "TRUE"},
@@ -36,7 +37,7 @@ def test_an_exam_is_one_row_with_every_field(table):
             "vas_note": "derived from BI-RADS categories; no VAS reader has validated it",
             **{"left_category": "b", "left_expected_category": "2.0", "left_vas_mean": "22.0"},
             **{"right_category": "c", "right_expected_category": "2.9", "right_vas_mean": "40.0"},
-            **{"needs_review": "TRUE", "review": "One, first | Two"},
+            **{"needs_review": "TRUE", "review": "One, first | Two", "review_codes": "other|other"},
             **{"model": "toy", "model_version": "7", "profile": "Site A"},
             "notice": "Research use only. Not a medical device.",
         }
@@ -99,7 +100,7 @@ def test_a_manifests_columns_pass_through_without_replacing_ours(table):
     write_csv(result(exam(*images), exam(image(columns={"later": "yes"}))), table)
     first, second = rows_in(table)
     assert (first["manufacturer"], first["category"]) == ("GE", "b")
-    assert list(first.items())[-6:] == [
+    assert list(first.items())[list(first).index("notice") + 1 :][:6] == [
         ("manifest_manifest_Manufacturer", "Acme"),
         ("manifest_Manufacturer", "taken"),
         ("manifest_category", "case"),
@@ -115,3 +116,31 @@ def test_awkward_text_survives(table):
     (row,) = rows_in(table)
     assert (row["exam_id"], row["patient_id"], row["path"]) == ('a,"b"\nc', "007 山田 Ö", r"caf\udce9.dcm")
     assert table.read_bytes().startswith(b"\xef\xbb\xbfexam_id,")
+
+
+def test_areas_acquisition_and_change(table):
+    edited, header = Area(140, 35, 105, 25, "edited"), {"scanner_model": "S", "kvp": 28, "spacing_mm": (0.04, 0.09)}
+    left = image(area=edited, mask="m.seg.nrrd", view_inferred=True, thickness_mm=50, force_n=0, **header)
+    images = left, image("R", thickness_mm=60, **header), image("R", weight=0, thickness_mm=5)
+    one = exam(*images, area=Area(None, None, None, 30, "edited"), change=Change("E0", 371, -3.1, 7, -2.2, False))
+    one = replace(one, breasts=(one.breasts[0], replace(one.breasts[1], area=edited)))
+    write_csv(result(one), table)
+    expected = {
+        **{"breast_cm2": "", "percent_dense": "30", "area_source": "edited", "right_area_source": ""},
+        **{"left_dense_cm2": "35", "left_non_dense_cm2": "105", "left_area_source": "edited", "scanner_model": "S"},
+        **{"thickness_mm": "55.0", "force_n": "0.0", "kvp": "28.0", "pixel_spacing_mm": "0.06"},
+        **{"prior_exam_id": "E0", "change_days": "371", "change_vas": "-3.1", "change_vas_limit": "7"},
+        **{"change_percent_dense": "-2.2", "change_beyond_noise": "FALSE"},
+    }
+    assert expected.items() <= rows_in(table)[0].items()
+    write_csv(result(one), table, per_image=True)
+    expected = {"breast_cm2": "140", "area_source": "edited", "mask": "m.seg.nrrd", "view_inferred": "TRUE"}
+    assert expected.items() <= rows_in(table)[0].items()
+
+
+@pytest.mark.parametrize("per_image", [False, True])
+def test_a_users_column_keeps_a_name_that_we_took_later(table, per_image):
+    area = Area(None, None, None, 30.0)
+    write_csv(result(exam(image(area=area, columns={"percent_dense": "12"}), area=area)), table, per_image)
+    (row,) = rows_in(table)
+    assert (row["percent_dense"], row["mammodensity_percent_dense"]) == ("12", "30.0")

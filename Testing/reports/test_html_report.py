@@ -8,7 +8,7 @@ import pytest
 from PIL import Image
 
 from MammoDensityLib.reports import html_report
-from MammoDensityLib.results import Preview, Result, Skipped
+from MammoDensityLib.results import Area, Change, Preview, Result, Skipped
 from Testing.reports.examples import (
     MODEL,
     UNDECODABLE,
@@ -167,3 +167,36 @@ def test_a_list_that_is_cut_short_says_so(render, monkeypatch):
 def test_an_exam_of_very_many_images_is_not_pictured(render):
     page = render(result(exam(*[image()] * 33)), illustrate=pytest.fail)
     assert (words_in(page).count("LCC.dcm"), pictures_in(page)) == (33, [])
+
+
+def test_areas_codes_and_inferred_views_show_and_an_edit_is_marked(render):
+    area = Area(142.0, 38.1, 103.9, 26.8, "edited")
+    one = exam(image(area=area, view_inferred=True, mask="m/a.seg.nrrd"), area=area, review=("The breasts disagree",))
+    words = words_in(render(result(one, exam(area=Area(None, None, None, 10.0)))))
+    for expected in (
+        "27% of the breast's area is dense edited by a person",
+        "Dense 38.1 cm² Non-dense 103.9 cm² Breast, without the muscle 142.0 cm²",
+        "L CC (inferred) b 60% b, c 31% 17\u201348 27% edited 38.1 103.9 142.0 50% LCC.dcm mask a.seg.nrrd",
+        "27% edited The breasts disagree breasts_disagree",
+        "There are no cm², since the size is unknown",
+        "and edited ones in 1 of the exams",
+    ):
+        assert expected in words
+
+
+def test_each_womans_course_is_plotted_to_scale_and_those_beyond_noise_come_first(render):
+    page = render(
+        result(
+            exam(patient_id="same", study_date="2020-01-01"),
+            exam(patient_id="same", change=Change("E0", 9, 1.0, None, None, None, note="no limit")),
+            exam(patient_id="once"),
+            exam(study_date="2020-01-05", vas=vas(20.0), change=Change("E0", 3, -20.0, 8.0, None, True)),
+            exam(study_date="2020-01-01", vas=vas(45.0)),
+            exam(study_date="2020-01-02", vas=vas(40.0), change=Change("E0", 1, -5.0, 8.0, None, False)),
+        )
+    )
+    assert re.findall(r"<figcaption><b>Patient (\w+)", page) == ["P1", "same"]
+    assert 'class="vas-line" points="48.0,60.0 94.0,65.0 232.0,85.0 "' in page  # y is 105 minus the VAS
+    assert 'class="noise" d="M94.0 68.0V52.0M232.0 73.0V57.0"' in page
+    assert re.findall(r'<circle(?: class="(\w+)")?', page) == ["", "", "beyond", "", "unjudged"]
+    assert "VAS -20.0 (limit 8.0) in 3 days since exam E0; beyond noise" in words_in(page)

@@ -1,7 +1,17 @@
 from dataclasses import replace
 
 from MammoDensityLib.reports.text_report import summary_text
-from MammoDensityLib.results import BiradsResult, ExamResult, ImageResult, ModelSummary, Result, Skipped, VasResult
+from MammoDensityLib.results import (
+    Area,
+    BiradsResult,
+    Change,
+    ExamResult,
+    ImageResult,
+    ModelSummary,
+    Result,
+    Skipped,
+    VasResult,
+)
 
 BIRADS = BiradsResult("b", {"a": 0.05, "b": 0.6, "c": 0.33, "d": 0.02}, ("b", "c"), 0.9, "120 patients")
 VAS = VasResult(31.0, 9.5, (17.0, 48.0), 0.9, None, "categories", "distribution-free")
@@ -22,7 +32,7 @@ def test_one_exam():
         "BI-RADS b: scattered areas of fibroglandular density (not dense)",
         "a 0.05 b 0.60 c 0.33 d 0.02 90% set: b, c",
         "VAS 31% 90% interval: 17 to 48",
-        "Review The breasts disagree",
+        "Review The breasts disagree [breasts_disagree]",
         "",
         "Model m 1",
         "BI-RADS sets: calibrated on 120 patients",
@@ -69,3 +79,22 @@ def test_many_skipped_files_are_grouped_by_reason():
 
 def test_a_header_cannot_move_the_cursor_or_start_a_line():
     assert lines(replace(EXAM, patient_id="\x1b[2J\nx"))[0] == r"Exam 1, patient \x1b[2J\nx, 1 image"
+
+
+def test_areas_change_and_an_inferred_view():
+    change = Change("E0", 371, -3.1, 7.0, -2.2, False)
+    images = (replace(IMAGE, view_inferred=True),)
+    measured = replace(EXAM, area=Area(142, 38.1, 103.9, 26.8, "edited"), change=change, images=images)
+    assert lines(measured)[4:7] == [
+        "Area 27% dense (edited) dense 38.1, non-dense 103.9, breast 142.0 cm2",
+        "Views CC: inferred from the pictures",
+        "Change VAS -3.1 (limit 7.0), percent dense -2.2 in 371 days since exam E0; within noise",
+    ]
+    sizeless = replace(EXAM, area=Area(None, None, None, 26.8))
+    assert lines(sizeless)[4] == "Area 27% dense no cm2, since the size is unknown"
+    assert lines(measured, *[sizeless] * 11)[6:10] == [
+        "Dense area median 27%, quartiles 27 and 27; 1 exam with an edited mask",
+        "Change 1 exam with a prior one: 0 beyond noise, 1 within it, 0 without a limit",
+        "Review 12 exams; --csv, --html and --json give each exam and its reasons",
+        "breasts_disagree 12",
+    ]
