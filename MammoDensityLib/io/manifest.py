@@ -162,7 +162,7 @@ class _Details:
         return replace(info, **values, implant_stated="implant" in values) if values else info
 
     def notes(self) -> Iterator[str]:
-        for name, problems in self._unread.items():
+        for name, problems in sorted(self._unread.items()):
             rows = f"{len(problems):,} row{'s' * (len(problems) > 1)}"
             yield f"The table's {name} was not used in {rows}. {problems[0]}"
 

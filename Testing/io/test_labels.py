@@ -2,7 +2,7 @@ import pytest
 from PIL import Image
 
 from MammoDensityLib.io.exams import scan_manifest
-from MammoDensityLib.io.labels import exam_density, exam_vas, label_problems, listed
+from MammoDensityLib.io.labels import exam_density, exam_vas, label_problems, listed, parse_density
 from MammoDensityLib.io.manifest import read_manifest
 from Testing.io.dicom_factory import stored
 
@@ -57,3 +57,19 @@ def test_a_birads_column_is_named_when_there_are_no_labels(exams):
 
 def test_a_long_list_is_cut():
     assert listed(["bad"] * 205).splitlines()[-2:] == ["  bad", "  ... and 5 more."]
+
+
+@pytest.mark.parametrize(
+    ("expected", "cells"),
+    [
+        (0, ["A", "1,00", "I", "fatty", "Almost entirely fatty", "ACR1", "predominantly fatty"]),
+        (1, ["BI-RADS B", "birads-b", "BIRADSB", "II", "Ⅱ", "scattered", "Scattered areas of fibroglandular density"]),
+        (2, ["ACR 3", "ACR III", "Heterogeneously dense", "c - heterogeneously dense", "BI-RADS density 3", "(c)"]),
+        (2, ["The breasts are heterogeneously dense, which may obscure small masses."]),
+        (3, ["IV", "Type D", "extremely dense", "ACR-4", "d."]),
+        (None, ["0", "5", "6", "4a", "V", "BI-RADS 2", "BIRADS IV", "BI-RADS 4c", "ACR 5", "2.5", "-1", "2+", "<3"]),
+        (None, ["dense", "b/c", "2-3", "not fatty", "b (fatty)", "c?", "3%", "ACR"]),
+    ],
+)
+def test_densities_as_people_type_them(expected, cells):
+    assert {cell: parse_density(cell) for cell in cells} == dict.fromkeys(cells, expected)

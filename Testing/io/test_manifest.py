@@ -2,8 +2,10 @@
 
 from dataclasses import replace
 from datetime import datetime
+from pathlib import Path
 
 import openpyxl
+import pandas as pd
 import pytest
 
 from MammoDensityLib.errors import MammoDensityError
@@ -141,3 +143,50 @@ def test_a_table_that_cannot_be_read_says_why(read, content, message):
 def test_a_table_that_is_no_file(tmp_path, name):
     with pytest.raises(MammoDensityError, match="Cannot read the table"):
         read_manifest(tmp_path / name)
+
+
+def test_further_columns_describe_the_image_and_still_pass_through(read, tmp_path):
+    rows = ["a;31.01.2020;0,07;m\\a.png;No", "b;;[0.1, 0.2];;yes", "c;NA;0.1\\0.2 mm;;"]
+    manifest = read("\n".join(["path;Study Date;spacing_mm;tissue_mask;implant", *rows]))
+    assert [(i.study_date, i.spacing_mm, i.tissue_mask, i.implant, i.implant_stated) for i in manifest.images] == [
+        ("2020-01-31", (0.07, 0.07), str(tmp_path / "m" / "a.png"), False, True),
+        (None, (0.1, 0.2), None, True, True),
+        (None, (0.1, 0.2), None, False, False),
+    ]
+    assert (manifest.images[0].columns["Study Date"], manifest.notes) == ("31.01.2020", ())
+
+
+def test_a_further_column_that_cannot_be_read_is_a_note_and_no_refusal(read):
+    manifest = read("path,study_date,spacing_mm,implant\na,03/04/2020,70,silicone\nb,,0,")
+    assert {(info.study_date, info.spacing_mm, info.implant_stated) for info in manifest.images} == {
+        (None, None, False)
+    }
+    assert [note.partition(";")[0].partition(":")[0] for note in manifest.notes] == [
+        "The table's implant was not used in 1 row. Row 2",
+        "The table's spacing_mm was not used in 2 rows. Row 2",
+        "The table's study_date was not used in 1 row. Row 2",
+    ]
+    assert "ambiguous" in manifest.notes[2]
+
+
+def test_a_data_frame_is_its_csv_file_in_the_current_folder(read, tmp_path):
+    text = "path,patient_id,density,vas,study_date,Site\na.png,7,2,35.1,2020-01-31,North\nb.png,,,,,\nc.png,8,c,60,,1"
+    expected = [replace(info, path=Path(info.path).name) for info in read(text).images]
+    frame = pd.read_csv(tmp_path / "table.csv", parse_dates=["study_date"], dtype={"vas": "float32"})
+    assert frame["patient_id"].dtype == float
+    frames = [frame, frame.set_index(["patient_id", "path"]), frame.set_index("path", drop=False)]
+    frames += [frame.set_axis([9, 9, 4]), frame.assign(path=frame["path"].map(Path)).astype({"patient_id": "Int64"})]
+    for each in frames:
+        assert list(read_manifest(each).images) == expected
+
+
+@pytest.mark.parametrize(("number", "kind"), [(12345678901234567, "float64"), (123456789, "float32")])
+def test_an_id_that_pandas_rounded_is_refused(number, kind):
+    with pytest.raises(MammoDensityError, match=r"Row 2: patient_id .* rounded"):
+        read_manifest(pd.DataFrame({"path": ["a"], "patient_id": pd.Series([number], dtype=kind)}))
+
+
+@pytest.mark.parametrize(("table", "message"), [({"path": ["a"]}, "found dict"), (pd.DataFrame(), "It is empty")])
+def test_what_is_no_table(table, message):
+    with pytest.raises(MammoDensityError, match=message):
+        read_manifest(table)

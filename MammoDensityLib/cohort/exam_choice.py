@@ -1,0 +1,147 @@
+"""Which exam, breast and views stand for a woman in the study table, and the result of just those images."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import date
+from math import sqrt
+from typing import NamedTuple
+
+from ..categories import CATEGORIES
+from ..errors import MammoDensityError
+from ..io.women_sheet import Woman
+from ..results import BiradsResult, BreastResult, ExamResult, ImageResult, VasResult
+from ..tissue.areas import mean_area
+from .change import View, Visit
+
+EXAMS = ("first", "last")
+VIEWS = ("CC", "MLO")
+
+_OPPOSITE = {"L": "R", "R": "L"}
+_BREASTS = {"L": "left breast", "R": "right breast", None: "both breasts"}
+
+
+class Part(NamedTuple):
+    """``None`` stands for any side or view."""
+
+    side: str | None
+    view: str | None
+
+    def holds(self, view: View) -> bool:
+        return self.side in (None, view.side) and self.view in (None, view.view)
+
+
+class Chosen(NamedTuple):
+    """Without a ``visit``, ``text`` says why there is none; with one, how it was chosen."""
+
+    text: str
+    visit: Visit | None = None
+    part: Part = Part(None, None)
+
+
+@dataclass(frozen=True)
+class Choice:
+    """``before`` and ``opposite`` name the sheet's columns. With ``before``, ``exam`` is for women without a date."""
+
+    exam: str | None = None
+    before: str | None = None
+    opposite: str | None = None
+    views: str | None = None
+
+    def __post_init__(self) -> None:
+        for option, value, known in ("exam", self.exam, EXAMS), ("views", self.views, VIEWS):
+            if value not in (None, *known):
+                raise MammoDensityError(f"--{option} is {' or '.join(known)}; found {value!r}.")
+
+    def choose(self, woman: Woman, visits: Sequence[Visit]) -> Chosen:
+        """Among the exams that have a usable image of the wanted breast and views."""
+        if woman.side == "?":
+            return Chosen(f"{self.opposite} names no single side, so no breast is the opposite one")
+        if self.before and not woman.date and not self.exam:
+            return Chosen(f"{self.before} has no date; --exam first or last chooses for such women")
+        part = Part(_OPPOSITE.get(woman.side), self.views)
+        wording = _BREASTS[part.side] + (f", {part.view} only" if part.view else "")
+        usable = [visit for visit in visits if any(map(part.holds, visit.views))]
+        if not usable:
+            return Chosen(f"no exam has a usable image for: {wording}")
+        visit, how = self._before(woman.date, usable) if woman.date else self._first_or_last(usable)
+        if len(usable) < len(visits):
+            how += f" ({len(visits) - len(usable)} without the wanted images passed over)"
+        if self.opposite:
+            wording += f" (opposite {self.opposite})" if woman.side else f" (no side in {self.opposite})"
+        return Chosen(f"{how}; {wording}", visit, part) if visit else Chosen(how)
+
+    def _before(self, text: str, visits: Sequence[Visit]) -> tuple[Visit | None, str]:
+        day = date.fromisoformat(text).toordinal()
+        earlier = [(visit, day - visit.day) for visit in visits if visit.day and visit.day < day]
+        if not earlier:
+            return None, f"no exam before {self.before} ({text}){_undated(visits)}"
+        visit, days = earlier[-1]
+        return visit, f"nearest exam before {self.before}, by {days} day{'s' * (days > 1)}{_undated(visits)}"
+
+    def _first_or_last(self, visits: Sequence[Visit]) -> tuple[Visit | None, str]:
+        which = self.exam or "first"
+        dateless = f" (no date in {self.before})" if self.before else ""
+        if len(visits) == 1:
+            return visits[0], f"only exam{dateless}"
+        dated = [visit for visit in visits if visit.day]
+        ordered = dated or sorted(visits, key=lambda visit: _natural_order(visit.exam_id))
+        basis = _undated(visits) if dated else " by exam ID, for want of dates"
+        return ordered[0 if which == "first" else -1], f"{which} of {len(ordered)} exams{basis}{dateless}"
+
+
+def _undated(visits: Sequence[Visit]) -> str:
+    count = sum(not visit.day for visit in visits)
+    return f" ({count} without a date passed over)" if count else ""
+
+
+def _natural_order(name: str) -> list[str]:
+    """visit2 comes before visit10."""
+    return [part.zfill(64) if part.isdigit() else part for part in re.split(r"(\d+)", name.casefold())]
+
+
+def part_of(exam: ExamResult, part: Part) -> ExamResult:
+    """The exam as these images alone give it. Only a whole exam's set and interval are calibrated."""
+    images = [
+        image for image in exam.images if part.side in (None, image.laterality) and part.view in (None, image.view)
+    ]
+    if len(images) == len(exam.images):
+        return exam
+    counted = [image for image in images if image.weight]
+    if part.view is None and (breasts := [breast for breast in exam.breasts if breast.laterality == part.side]):
+        whole = breasts[0]
+    else:
+        sides = {side: [image for image in counted if image.laterality == side] for side in "RL"}
+        breasts = [_mixture(side, found) for side, found in sides.items() if found]
+        whole = _mixture("", counted)
+    return replace(
+        exam, birads=whole.birads, vas=whole.vas, area=whole.area, images=tuple(images), breasts=tuple(breasts)
+    )
+
+
+def _mixture(side: str, images: Sequence[ImageResult]) -> BreastResult:
+    """A set or an interval that spans those of the images holds at least their level of the mixture."""
+    if len(images) == 1:
+        return BreastResult(side, images[0].birads, images[0].vas, images[0].area)
+    total = sum(image.weight for image in images)
+    shares = [image.weight / total for image in images]
+    birads, vas = [image.birads for image in images if image.birads], [image.vas for image in images if image.vas]
+    area = mean_area([image.area for image in images], shares)
+    return BreastResult(side, _birads(birads, shares) if birads else None, _vas(vas, shares) if vas else None, area)
+
+
+def _birads(parts: Sequence[BiradsResult], shares: Sequence[float]) -> BiradsResult:
+    pairs = [*zip(parts, shares, strict=True)]
+    mixed = {name: sum([share * part.probabilities[name] for part, share in pairs]) for name in CATEGORIES}
+    category = max(mixed, key=mixed.__getitem__)
+    members = [category, *(member for part in parts for member in part.prediction_set)]
+    span = CATEGORIES[CATEGORIES.index(min(members)) : CATEGORIES.index(max(members)) + 1]
+    return BiradsResult(category, mixed, span, parts[0].level, None)
+
+
+def _vas(parts: Sequence[VasResult], shares: Sequence[float]) -> VasResult:
+    pairs = [*zip(parts, shares, strict=True)]
+    mean = sum([share * part.mean for part, share in pairs])
+    sd = sqrt(sum([share * (part.sd**2 + (part.mean - mean) ** 2) for part, share in pairs]))
+    span = min([part.interval[0] for part in parts]), max([part.interval[1] for part in parts])
+    return VasResult(round(mean, 3), round(sd, 3), span, parts[0].level, None, parts[0].source, parts[0].readout)

@@ -1,0 +1,115 @@
+"""A study around an analysis: its options, checked before the long work, and the result that knows its tables."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ..errors import MammoDensityError
+from ..io.dates import check_date_order
+from ..io.mammogram import ImageInfo
+from ..io.tables import Table
+from ..io.women_sheet import read_women
+from ..reports.result_rows import exam_rows, image_rows
+from ..results import Result
+from ..storage.documents import NOT_STORED
+from .change import ExamsWithChange, History
+from .decisions import Decisions, decisions_path
+from .exam_choice import Choice
+from .patient_table import PatientTable, StudyPlan
+
+if TYPE_CHECKING:
+    import pandas
+
+
+@dataclass(frozen=True, eq=False)
+class StudyOptions:
+    """As the command line's options of the same names."""
+
+    pattern: str | None = None
+    date_order: str | None = None
+    join: Table = None
+    join_on: str | None = None
+    exam: str | None = None
+    before: str | None = None
+    opposite: str | None = None
+    views: str | None = None
+    decisions: str | os.PathLike[str] | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class StudyResult(Result):
+    """What ``analyze`` returns. Field names are the keys of the JSON."""
+
+    plan: StudyPlan = field(default_factory=StudyPlan, repr=False, metadata=NOT_STORED)
+
+    def to_dataframe(self, level: str = "exam") -> "pandas.DataFrame":
+        """A row for each "exam", "image" or "patient", with the columns of the CSV files.
+
+        "unmatched" lists the images whose patient is not in the sheet that was joined.
+        """
+        from ..reports.data_frames import data_frame
+
+        tables = {
+            "exam": lambda: exam_rows(self),
+            "image": lambda: image_rows(self),
+            "patient": lambda: self._patients().rows(),
+            "unmatched": lambda: self._patients().unmatched(),
+        }
+        if not isinstance(level, str) or level not in tables:
+            raise MammoDensityError(f"A table is by {', '.join(tables)}; found {level!r}.")
+        return data_frame(tables[level]())
+
+    def write_patients(self, path: str | os.PathLike[str]) -> list[str]:
+        """Write the table of ``--csv-patients``, and return remarks on it."""
+        return self._patients().write(path)
+
+    def __eq__(self, other: object) -> bool:
+        parts = ("model", "exams", "skipped")
+        return isinstance(other, Result) and all(getattr(self, part) == getattr(other, part) for part in parts)
+
+    def _patients(self) -> PatientTable:
+        if isinstance(self.exams, ExamsWithChange):
+            return PatientTable(self.exams.exams, self.exams.history, self.model, self.plan)
+        return PatientTable(self.exams, History(self.exams), self.model, self.plan)
+
+
+@dataclass(frozen=True)
+class Study:
+    plan: StudyPlan
+    notes: tuple[str, ...] = ()
+
+    def finish(self, result: Result, images: Iterable[ImageInfo] = ()) -> StudyResult:
+        """The result with each exam's change. ``images`` tell whose the skipped files are."""
+        history = History(result.exams)
+        exams = ExamsWithChange(result.exams, history)
+        reasons = {item.path: item.reason for item in result.skipped}
+        lost = {
+            info.patient_id: f"{Path(info.path).name} {reasons[info.path]}"
+            for info in images
+            if info.patient_id and info.path in reasons and info.patient_id not in history.visits
+        }
+        kept = tuple(exams) if isinstance(result.exams, tuple) else exams
+        return StudyResult(result.model, kept, result.skipped, replace(self.plan, lost=lost))
+
+
+def open_study(options: StudyOptions, results_file: Path | None = None) -> Study:
+    """Without ``options.decisions``, those beside ``results_file`` count, if there are any."""
+    check_date_order(options.date_order)
+    exam, views = (None if value is None else str(value) for value in (options.exam, options.views))
+    choice = Choice(exam and exam.lower(), options.before, options.opposite, views and views.upper())
+    sheet, notes = None, []
+    if options.join is not None:
+        columns = {"date_column": options.before, "side_column": options.opposite}
+        sheet = read_women(options.join, options.join_on, date_order=options.date_order, **columns)
+        notes += sheet.notes
+    elif named := next((name for name in ("join_on", "before", "opposite") if getattr(options, name)), None):
+        raise MammoDensityError(f"--{named.replace('_', '-')} names a column of a sheet. Give that with --join SHEET.")
+    path = Path(options.decisions).expanduser() if options.decisions else results_file and decisions_path(results_file)
+    if options.decisions and path and not path.is_file():
+        raise MammoDensityError(f"There are no decisions at {path}.")
+    decisions = Decisions(path) if path else None
+    if decisions and decisions.torn:
+        notes.append(f"{decisions.torn} of the decisions in {path} were cut short by a crash, and are passed over.")
+    return Study(StudyPlan(choice, sheet, decisions), tuple(notes))
