@@ -13,14 +13,18 @@ import numpy as np
 
 from ..categories import CATEGORIES
 from ..profile.corrections import LastLayer, as_matrix
+from ..uncertainty.conformal import Calibration
+from ..uncertainty.sets import set_scores
 from .axis import density_scores
 from .birads import exam_probabilities
 from .sample import Sample
 
 _COUNT = len(CATEGORIES)
-_LOG_ODDS_PER_SD = 2.4  # How fast readers' categories change with the score, at sites that a model has not seen.
-_MOST_SHARPENING = 1.5  # A model that hardly tells these exams apart must not come out confident.
+_LOG_ODDS_PER_SD = 2.8  # Suits a ranking with a Spearman of 0.7 to 0.8. Chosen with sources left out.
+_MOST_SHARPENING = 2.0  # A model that hardly tells these exams apart must not come out confident.
 _ROUNDS = 30
+_MISSES_ALLOWED = 0.5  # Of those that a level allows. The rest are kept for a site where the model ranks worse.
+_SCORES = 999
 
 
 def place_thresholds(sample: Sample, shares: Sequence[float]) -> LastLayer:
@@ -36,6 +40,15 @@ def place_thresholds(sample: Sample, shares: Sequence[float]) -> LastLayer:
             margins = logs[:, index + 1 :].max(axis=1) - logs[:, : index + 1].max(axis=1)
             thresholds[index] += _cut(margins, share) / slope / 2
     return _layer(slope, thresholds)
+
+
+def expected_calibration(probabilities: np.ndarray) -> Calibration:
+    """The conformal scores that the exams would give if their ``probabilities`` were right. It names no labels."""
+    scores = set_scores(probabilities).ravel()
+    order = np.argsort(scores)
+    covered = probabilities.ravel()[order].cumsum() / len(probabilities)
+    wanted = 1 - _MISSES_ALLOWED * np.arange(_SCORES, 0, -1) / (_SCORES + 1)
+    return Calibration("", tuple(scores[order][np.searchsorted(covered, wanted)].tolist()))
 
 
 def _cut(margins: np.ndarray, share: float) -> float:

@@ -12,7 +12,6 @@ from ..io.mammogram import Exam
 from ..models.outputs import ExamOutputs
 from ..profile.site_profile import BiradsAdaptation, Mix, shares_wording
 from ..results import Skipped
-from ..uncertainty.conformal import Calibration
 from ..uncertainty.unfamiliar import UNLIKE_TRAINING
 from . import cautions
 from .axis import density_scores
@@ -21,7 +20,7 @@ from .figures import MixFit
 from .fit import Adaptable, SiteFit, check_name, profile_of
 from .fitting_exams import distinct_exams
 from .labelled import check_size, skipped_note
-from .mix import place_thresholds
+from .mix import expected_calibration, place_thresholds
 from .sample import exam_label, sample_of
 from .verdict import Verdict
 
@@ -29,7 +28,8 @@ _LEAST_PATIENTS = len(CATEGORIES)
 _LEAST_TO_JUDGE = 30
 _ENOUGH_PATIENTS = 100
 _LABELS_TO_CHECK = 30
-_LARGE_SHIFT = 0.4  # In categories, on average. Sites' readers seldom differ by more.
+# In categories, on average. Under the first, moving the thresholds hardly changes kappa.
+_SMALL_SHIFT, _LARGE_SHIFT = 0.25, 0.4
 
 
 def sample_exams(inventory: Inventory, heads: Iterable[str]) -> tuple[Exam, ...]:
@@ -69,11 +69,12 @@ def fit_mix(
 
     layer = place_thresholds(sample, shares)
     before = unadapted_probabilities(sample, model.bundle.heads["birads"]).argmax(axis=1)
-    after = exam_probabilities(sample, layer).argmax(axis=1)
+    probabilities = exam_probabilities(sample, layer)
+    after = probabilities.argmax(axis=1)
     counts = sample.patient_count, len(exams), len(sample.logits)
     fit = MixFit(*counts, tuple(shares), _shares_of(before), _shares_of(after), float(np.mean(before != after)))
     mix = Mix(tuple(shares), len(exams))
-    birads = BiradsAdaptation(model.hash, "mix", layer, Calibration("", ()), mix=mix)
+    birads = BiradsAdaptation(model.hash, "mix", layer, expected_calibration(probabilities), mix=mix)
     warnings += [*_about_sample(exams, fit), *_about_shares(exams, fit), *_about_images(exams, model)]
     profile = profile_of(name, birads, None, exams)
     return SiteFit(profile, level, {}, {"birads": _judge(fit)}, tuple(warnings), skipped, fit)
@@ -90,6 +91,11 @@ def _check_patients(exams: Sequence[Exam | ExamOutputs], skipped: Sequence[Skipp
 
 def _shares_of(categories: Sequence[int] | np.ndarray) -> tuple[float, ...]:
     return tuple((np.bincount(categories, minlength=len(CATEGORIES)) / len(categories)).tolist())
+
+
+def _shift(fit: MixFit) -> float:
+    """How many categories denser than the mix the model alone reads, on average."""
+    return float(np.subtract(fit.before, fit.wanted) @ np.arange(len(CATEGORIES)))
 
 
 def _differs(found: Sequence[float], wanted: Sequence[float], patients: int) -> bool:
@@ -117,8 +123,7 @@ def _about_shares(exams: Sequence[ExamOutputs], fit: MixFit) -> Iterator[str]:
     a, b, c, d = fit.wanted
     if a + d > b + c:
         yield f"The mix {shares_wording(fit.wanted)} is unusual: most women are b or c. Check that it runs from a to d."
-    shift = np.subtract(fit.before, fit.wanted) @ np.arange(len(CATEGORIES))
-    if abs(shift) > _LARGE_SHIFT and _differs(fit.before, fit.wanted, fit.patients):
+    if abs(shift := _shift(fit)) > _LARGE_SHIFT and _differs(fit.before, fit.wanted, fit.patients):
         yield (
             f"The sample may be enriched: the model alone reads it as {shares_wording(fit.before)}, much "
             f"{'denser' if shift > 0 else 'fattier'} than your mix. A scanner can do that, but so can a sample of "
@@ -145,16 +150,17 @@ def _about_images(exams: Sequence[ExamOutputs], model: Adaptable) -> Iterator[st
 
 def _judge(fit: MixFit) -> Verdict:
     """No label can confirm a gain, so ``better`` is never true."""
+    shift = _shift(fit)
     moved = (
-        f"The model alone reads this sample as {shares_wording(fit.before)}; the profile changes the category of "
-        f"{fit.changed:.0%} of the exams."
+        f"The model alone reads this sample {abs(shift):.1f} of a category {'denser' if shift > 0 else 'fattier'} than "
+        f"your mix, on average, and the profile changes the category of {fit.changed:.0%} of the exams."
     )
     if fit.patients < _LEAST_TO_JUDGE:
         finding = f"{fit.patients} patients are too few to tell whether the profile is better than none"
-    elif _differs(fit.before, fit.wanted, fit.patients):
+    elif abs(shift) > _SMALL_SHIFT and _differs(fit.before, fit.wanted, fit.patients):
         finding = "the profile is probably better than none, if the sample is representative of your mix"
     else:
-        finding = "the profile is probably no better than none: the model already gives about your shares"
+        finding = "the profile is probably no better than none in its categories, or only a little"
     advice = (
         f"No label has checked this, and the sets carry no guarantee. Labelling about {_LABELS_TO_CHECK} patients "
         "would check it and calibrate them."

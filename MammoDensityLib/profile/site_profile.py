@@ -38,7 +38,7 @@ class BiradsAdaptation:
     """``method`` names how ``layer`` was fitted, and ``model_hash`` the only model that it fits.
 
     ``kinds`` are those of the images with labels for this head; older profiles have only the whole profile's.
-    With a ``mix`` there were no labels, and ``calibration`` is empty.
+    With a ``mix`` there were no labels, and ``calibration`` holds expected scores under an empty name.
     """
 
     model_hash: str

@@ -8,11 +8,13 @@ import pytest
 from sklearn.metrics import cohen_kappa_score
 
 from MammoDensityLib.adaptation.methods import parse_mix
+from MammoDensityLib.adaptation.mix import expected_calibration
 from MammoDensityLib.adaptation.unlabelled import fit_mix, sample_exams
 from MammoDensityLib.errors import MammoDensityError
 from MammoDensityLib.io.exams import Inventory
 from MammoDensityLib.pipeline.scoring import Scorer
 from MammoDensityLib.profile.site_profile import read_profile, write_profile
+from MammoDensityLib.uncertainty.sets import prediction_sets
 from MammoDensityLib.uncertainty.unfamiliar import UNLIKE_TRAINING
 from Testing.adaptation.simulated import FakeModel, changed, fitted, site
 from Testing.builders import bundle_with
@@ -102,9 +104,15 @@ def test_a_shifted_site_gains_kappa_and_its_sets_cover_without_claiming_to():
     assert "probably better than none" in fit.verdicts["birads"].text
 
 
+def test_the_sets_miss_half_as_often_as_the_level_allows_if_the_probabilities_are_right():
+    probabilities = np.random.default_rng(0).dirichlet([1, 4, 4, 1], 500)
+    sets = prediction_sets(probabilities, 0.9, expected_calibration(probabilities).threshold(0.9))
+    assert (probabilities * sets).sum(axis=1).mean() == pytest.approx(0.95, abs=0.001)
+
+
 def test_a_model_that_tells_nothing_apart_stays_unsure():
     exams = with_logits(unlabelled(20), lambda logits: logits / 1000)
-    assert {len(exam.birads.prediction_set) for exam in analysed(exams, placed(exams).profile)} == {4}
+    assert np.mean([len(exam.birads.prediction_set) for exam in analysed(exams, placed(exams).profile)]) > 3.5
 
 
 def test_only_a_profile_with_a_mix_takes_the_new_format(tmp_path):
