@@ -11,9 +11,9 @@ from .version import __version__ as __version__
 
 if TYPE_CHECKING:
     from .api import Analyzer, adapt, analyze, evaluate
+    from .cohort.study import StudyResult as Result
     from .errors import MammoDensityError
     from .io.mammogram import ImageInfo, Mammogram
-    from .results import Result
 
 __all__ = ["Analyzer", "ImageInfo", "MammoDensityError", "Mammogram", "Result", "adapt", "analyze", "evaluate"]
 
@@ -22,7 +22,7 @@ _HOMES = {
     "ImageInfo": "io.mammogram",
     "MammoDensityError": "errors",
     "Mammogram": "io.mammogram",
-    "Result": "results",
+    "Result": "cohort.study",
     "adapt": "api",
     "analyze": "api",
     "evaluate": "api",
@@ -32,4 +32,4 @@ _HOMES = {
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f".{_HOMES[name]}", __name__), name)
+    return getattr(import_module(f".{_HOMES[name]}", __name__), "StudyResult" if name == "Result" else name)

@@ -1,34 +1,37 @@
 """The workflows: analyze, adapt and evaluate. The command line and Slicer's worker only translate to these."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from copy import copy
 from dataclasses import replace
 from inspect import signature
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from .adaptation.methods import DEFAULT_RIDGE, check_method
 from .cohort.destinations import Destinations
 from .cohort.overwriting import Outputs
+from .cohort.study import StudyOptions, StudyResult, open_study
 from .cohort.to_files import RunToFiles
 from .errors import MammoDensityError
 from .io.exams import Inventory
+from .io.grouping import grouping_notes
 from .io.in_memory import as_sources
+from .io.mammogram import info_of
+from .io.manifest import Manifest, read_manifest
+from .io.pattern import manifest_from_paths
+from .io.tables import Table
 from .pipeline.pipeline import PathLike, Pipeline
 from .progress import SILENT, TERMINAL, Listener
-from .results import Result
 
 if TYPE_CHECKING:
     from .adaptation.fit import SiteFit
     from .evaluation.metrics import Evaluation
-    from .io.manifest import Manifest
 
 Models = PathLike | Sequence[PathLike] | None
 Images = Any
 """A file, a folder, a Mammogram, a pydicom Dataset, an array or a tensor, or an iterable of them."""
-Table = Any
-"""The path of a CSV or Excel file, or a pandas DataFrame."""
 
 
 class Analyzer:
@@ -65,34 +68,41 @@ class Analyzer:
         return next(iter(self._pipeline.models.values())).device.type
 
     def analyze(
-        self,
-        paths: Images = None,
-        *,
-        manifest: Table = None,
-        previews: bool = False,
-        **outputs: PathLike | None,
-    ) -> Result:
+        self, paths: Images = None, *, manifest: Table = None, previews: bool = False, **options: Any
+    ) -> StudyResult:
         """Measure the exams in ``paths`` or ``manifest``. A file that cannot be used goes into ``Result.skipped``.
 
-        ``outputs`` are the command line's: json, csv, csv_images, html, sr and evidence.
+        ``options`` are the command line's: the outputs, such as ``csv`` and ``masks``, and those of a study, such as
+        ``pattern`` and ``join``. With ``previews``, each image of up to 12 exams keeps its picture and its mask.
         """
         if (paths is None) == (manifest is None):
             raise MammoDensityError("Give either files and folders, or a manifest.")
         sources = [] if paths is None else [*as_sources(paths)]
-        to = Destinations(**{name: Path(path).expanduser() for name, path in outputs.items() if path})
-        to.check(_files(sources), [*_files([manifest]), *self._pipeline.files])
+        to = Destinations(**{name: _path(path) for name, path in _take(options, Destinations).items() if path})
+        plan = StudyOptions(**_take(options, StudyOptions))
+        _refuse_unknown(options, "analyze")
+        to.check(_files(sources), [*_files([manifest, plan.join, plan.decisions]), *self._pipeline.files])
+        study, notes = open_study(plan, to.json), []
+
+        def notify(remark: str) -> None:
+            notes.append(remark)
+            self._listener.notify(remark)
+
+        table = _table_of(sources, manifest, plan)
+        for note in (*study.notes, *(table.notes if table else ())):
+            notify(f"Note: {note}")
+        inventory = to.leave_out_of(self._scan(table or sources), _files([plan.join]))
+        for note in grouping_notes(inventory.exams):
+            notify(f"Note: {note}")
         pipeline = copy(self._pipeline)
         pipeline.previews = previews or bool(to.html)
-        pipeline.check_resources()
-        if manifest is None:
-            with self._listener.stage("Reading headers", "files") as progress:
-                inventory = pipeline.scan(sources, progress)
-        else:
-            table = _read_manifest(manifest)
-            for note in table.notes:
-                self._listener.notify(f"Note: {note}")
-            inventory = self._scan(table)
-        return RunToFiles(pipeline, to, self._listener).run(inventory)
+        run = RunToFiles(pipeline, to, Listener(self._listener.stage, notify))
+        infos = chain(
+            table.images if table else (), (info_of(each) for exam in inventory.exams for each in exam.images)
+        )
+        result = study.finish(run.analyse(inventory), infos)
+        run.write(result, inventory)
+        return replace(result, notes=tuple(notes))
 
     def adapt(
         self,
@@ -109,7 +119,7 @@ class Analyzer:
         from .adaptation.labelled import labelled_exams
         from .profile.site_profile import write_profile
 
-        pipeline, out = self._pipeline, Path(out).expanduser()
+        pipeline, out = self._pipeline, _path(out)
         check_method(method, ridge)
         if warm_start and method != "finetune":
             raise MammoDensityError("--warm-start goes with --method finetune.")
@@ -143,7 +153,7 @@ class Analyzer:
         from .evaluation.metrics import evaluate, write_metrics
 
         pipeline = self._pipeline
-        files = [Path(out, name).expanduser() for name in ("metrics.json", "report.html")] if out else []
+        files = [_path(out) / name for name in ("metrics.json", "report.html")] if out else []
         manifest = self._read_for({path.name: path for path in files}, table)
         columns = find_columns([by] if isinstance(by, str) else by, manifest.columns)
         others = [self._to_compare(folder) for folder in dict.fromkeys(compare)]
@@ -168,19 +178,21 @@ class Analyzer:
             write_report(evaluation, files[1])
         return evaluation
 
-    def _read_for(self, outputs: Mapping[str, Path], table: Table) -> "Manifest":
+    def _read_for(self, outputs: Mapping[str, Path], table: Table) -> Manifest:
         """The table, once it is sure that the outputs can be written and will cost no input."""
         guard = Outputs(outputs)
         guard.check([*_files([table]), *self._pipeline.files])
-        manifest = _read_manifest(table)
+        manifest = read_manifest(table)
         for info in manifest.images:
             guard.keep(Path(info.path))
         return manifest
 
-    def _scan(self, manifest: "Manifest") -> Inventory:
+    def _scan(self, inputs: Manifest | list[Any]) -> Inventory:
         self._pipeline.check_resources()
         with self._listener.stage("Reading headers", "files") as progress:
-            return self._pipeline.scan_manifest(manifest, progress)
+            if isinstance(inputs, Manifest):
+                return self._pipeline.scan_manifest(inputs, progress)
+            return self._pipeline.scan(inputs, progress)
 
     def _to_compare(self, folder: PathLike) -> Pipeline:
         other = Pipeline(folder, None, self._pipeline.device, **self._options)
@@ -200,7 +212,7 @@ def analyze(
     force: bool = False,
     workers: int | None = None,
     **options: Any,
-) -> Result:
+) -> StudyResult:
     """Measure the density of exams. ``options`` are those of :class:`Analyzer` and :meth:`Analyzer.analyze`.
 
     The model stays loaded between calls, and a script needs no ``__main__`` guard.
@@ -223,15 +235,33 @@ def evaluate(table: Table, out: PathLike | None = None, **options: Any) -> "Eval
 
 
 def _analyzer(options: dict[str, Any], *first: Any) -> Analyzer:
-    """Takes the analyzer's own out of ``options``."""
-    own = signature(Analyzer).parameters.keys() & options
-    return Analyzer(*first, **{name: options.pop(name) for name in own})
+    return Analyzer(*first, **_take(options, Analyzer))
 
 
-def _read_manifest(table: Table) -> "Manifest":
-    from .io.manifest import read_manifest
+def _take(options: dict[str, Any], taker: Callable[..., object]) -> dict[str, Any]:
+    """Remove the options that ``taker`` has a parameter for, and return them."""
+    return {name: options.pop(name) for name in signature(taker).parameters if name in options}
 
-    return read_manifest(table)
+
+def _refuse_unknown(options: Mapping[str, Any], workflow: str) -> None:
+    if options:
+        raise MammoDensityError(
+            f"{workflow} has no option {', '.join(options)}. `mammodensity {workflow} -h` lists them."
+        )
+
+
+def _table_of(sources: list[Any], manifest: Table, plan: StudyOptions) -> Manifest | None:
+    if plan.pattern is None:
+        return None if manifest is None else read_manifest(manifest, date_order=plan.date_order)
+    if manifest is not None or not all(isinstance(source, str) for source in sources):
+        raise MammoDensityError("A pattern reads the names of files and folders, so it goes with those alone.")
+    return manifest_from_paths(sources, plan.pattern, date_order=plan.date_order)
+
+
+def _path(path: object) -> Path:
+    if not isinstance(path, str | os.PathLike):
+        raise MammoDensityError(f"Expected the path of a file or folder; found {type(path).__name__}.")
+    return Path(path).expanduser()
 
 
 def _files(inputs: Iterable[object]) -> list[Path]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -189,13 +189,16 @@ class ModelSummary:
 
 @dataclass(frozen=True)
 class Result:
+    """``notes`` are the remarks that the command line prints beside a run."""
+
     model: ModelSummary
     exams: Sequence[ExamResult]
     skipped: Sequence[Skipped]
+    notes: tuple[str, ...] = field(default=(), compare=False, kw_only=True, metadata=NOT_STORED)
 
     def to_dict(self) -> dict[str, Any]:
         return {"format_version": FORMAT_VERSION, "notice": RESEARCH_ONLY, **to_plain(self)}
 
     @classmethod
-    def from_dict(cls, document: Mapping[str, Any]) -> "Result":
+    def from_dict(cls, document: Mapping[str, Any]) -> Self:
         return parse_document(cls, document, what="The result", newest=FORMAT_VERSION)

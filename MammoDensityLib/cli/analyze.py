@@ -6,8 +6,9 @@ from pathlib import Path
 
 from ..errors import MammoDensityError
 from .options import add_model_options, add_profile_option, analyzer_from
+from .study_options import add_study_options, study_keywords
 
-_OUTPUTS = ("json", "csv", "csv_images", "html", "sr", "evidence")
+_OUTPUTS = ("json", "csv", "csv_images", "csv_patients", "html", "sr", "evidence", "masks")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -22,20 +23,27 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     outputs.add_argument("--json", type=_file, metavar="F", help="the whole result")
     outputs.add_argument("--csv", type=_file, metavar="F", help="a row for each exam, with NAME.skipped.csv beside it")
     outputs.add_argument("--csv-images", type=_file, metavar="F", help="a row for each file")
+    outputs.add_argument("--csv-patients", type=_file, metavar="F", help="a row for each woman")
     outputs.add_argument("--html", type=_file, metavar="F", help="a self-contained report")
     outputs.add_argument("--sr", type=Path, metavar="DIR", help="a DICOM structured report for each exam")
     outputs.add_argument("--evidence", type=Path, metavar="DIR", help="a PNG of where the model sees dense tissue")
+    outputs.add_argument("--masks", type=Path, metavar="DIR", help="each image's tissue mask, as .seg.nrrd")
+    add_study_options(parser)
 
 
 def run(options: argparse.Namespace) -> int:
     if bool(options.paths) == bool(options.manifest):
         raise MammoDensityError("Give either files and folders, or --manifest TABLE. --help lists the options.")
+    if options.join and not options.csv_patients:
+        raise MammoDensityError(
+            "--join adds your columns to the table of women. Name that table with --csv-patients F."
+        )
     from ..cohort.to_files import OutputError, require_exams
     from ..reports.text_report import summary_text
 
-    outputs = {name: getattr(options, name) for name in _OUTPUTS}
+    keywords = {name: getattr(options, name) for name in _OUTPUTS} | study_keywords(options)
     try:
-        result = analyzer_from(options).analyze(options.paths or None, manifest=options.manifest, **outputs)
+        result = analyzer_from(options).analyze(options.paths or None, manifest=options.manifest, **keywords)
     except OutputError as error:
         if error.result and error.result.exams:
             print(summary_text(error.result))

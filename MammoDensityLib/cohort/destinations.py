@@ -1,7 +1,7 @@
 """Where a run writes. All of it is checked before the work, and none of it counts as input."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -12,7 +12,9 @@ from ..io.mammogram import info_of
 from ..reports.csv_report import skipped_path
 from ..reports.names import EVIDENCE_SUFFIX, MASK_SUFFIX, SR_SUFFIX
 from ..storage.writable import can_write, check_writable
+from .decisions import decisions_path, readings_path
 from .overwriting import Outputs
+from .patient_table import unmatched_path
 
 _JOURNAL_SUFFIX = ".journal.jsonl"
 _JOURNAL_IN_FOLDER = f"mammodensity{_JOURNAL_SUFFIX}"
@@ -63,14 +65,16 @@ class Destinations:
             if any(other.is_relative_to(path) for other in others):
                 raise MammoDensityError(f"{name} and another output would both write {path}. Give each its own name.")
 
-    def leave_out_of(self, inventory: Inventory) -> Inventory:
+    def leave_out_of(self, inventory: Inventory, tables: Iterable[Path] = ()) -> Inventory:
         """So that the same command gives the same table, also when it writes into the folder that it reads."""
         exams = [
             exam
             for exam in inventory.exams
             if not all(self._is_in_own_folder(Path(info_of(source).path)) for source in exam.images)
         ]
-        skipped = (item for item in inventory.skipped if not self._is_own(Path(item.path)))
+        notes = [decisions_path(self.json), readings_path(self.json)] if self.json else []
+        known = {path.name: path.resolve() for path in (*tables, *notes)}
+        skipped = (item for item in inventory.skipped if not self._is_own(Path(item.path), known))
         return replace(inventory, exams=tuple(exams), skipped=tuple(skipped))
 
     @cached_property
@@ -82,6 +86,7 @@ class Destinations:
             "--csv-patients": self.csv_patients,
             "--html": self.html,
             "the list of skipped files": self.csv and skipped_path(self.csv),
+            "the list of unmatched images": self.csv_patients and unmatched_path(self.csv_patients),
             "the journal": self.journal,
         }
         return {name: path for name, path in files.items() if path}
@@ -98,7 +103,9 @@ class Destinations:
     def _is_in_own_folder(self, path: Path) -> bool:
         return any(path.name.endswith(end) and path.parent.resolve() == own.resolve() for own, end in self._folders)
 
-    def _is_own(self, path: Path) -> bool:
+    def _is_own(self, path: Path, known: Mapping[str, Path]) -> bool:
         if path.name.endswith(_JOURNAL_SUFFIX) or _UNFINISHED.fullmatch(path.name):
+            return True
+        if path.name in known and path.resolve() == known[path.name]:
             return True
         return self._outputs.replaces(path) or self._is_in_own_folder(path)

@@ -12,7 +12,7 @@ from ..storage.writable import check_writable
 _START_BYTES = 1 << 14
 _OWN_START = re.compile(
     rb'\s*\Z|\{\s*"format_version"'
-    rb"|\xef\xbb\xbf(path,reason\r|patient_id,[^\n]*\breason\b|[^\n]*,model_version,)"
+    rb"|\xef\xbb\xbf(path,reason\r|patient_id,exam_id,|[^\r]*,(mammodensity_)?model_version,)"
     rb"|<!DOCTYPE html>.*? MammoDensity</title>",
     re.S,
 )

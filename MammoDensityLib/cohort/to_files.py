@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from ..errors import MammoDensityError
@@ -18,6 +18,7 @@ from .destinations import Destinations
 from .evidence_folder import EvidenceFolder
 from .journal import move_journal
 from .resumable import ImageFolder, run_resumably
+from .study import StudyResult
 
 
 class OutputError(MammoDensityError):
@@ -34,30 +35,36 @@ def require_exams(result: Result) -> None:
         raise MammoDensityError(f"No exam was analysed.\n{summary_text(result) or 'There is no file to read.'}")
 
 
-@dataclass(frozen=True)
+@dataclass
 class RunToFiles:
     pipeline: Pipeline
     to: Destinations
     listener: Listener
+    _failures: list[str] = field(default_factory=list)
 
-    def run(self, scanned: Inventory) -> Result:
-        inventory = self.to.leave_out_of(scanned)
-        evidence = EvidenceFolder(self.to.evidence, self.pipeline.workers != 0) if self.to.evidence else None
-        result = self._analyse(inventory, [*filter(None, [evidence])])
+    def analyse(self, inventory: Inventory) -> Result:
+        """Also writes the journal, and the folders that have a file for each image."""
+        folders: dict[str, ImageFolder] = {}
+        if self.to.evidence:
+            folders["Cannot draw the evidence for"] = EvidenceFolder(self.to.evidence, self.pipeline.workers != 0)
+        result = self._analyse(inventory, [*folders.values()])
         if result.model != self.pipeline.summary:
             self.listener.notify(
                 f"Release 0.1.0 began this run, so it ended with that release's model. Delete {self.to.journal} to "
                 "analyse every exam with the current one."
             )
-        failures = []
-        if evidence and evidence.failures:
-            failures.append("\n".join(skipped_lines(evidence.failures, "Cannot draw the evidence for")))
+        self._failures += [
+            "\n".join(skipped_lines(folder.failures, heading)) for heading, folder in folders.items() if folder.failures
+        ]
+        return result
+
+    def write(self, result: StudyResult, inventory: Inventory) -> None:
+        """Write every output that can be written, and then raise for the others."""
         # A mistyped path or a drive that is not mounted must not put empty tables in the place of the last run's.
         if result.exams or any(os.path.isfile(item.path) for item in result.skipped):  # noqa: PTH113
-            failures += self._write(result, inventory)
-        if failures:
-            raise OutputError("\n".join(failures), result)
-        return result
+            self._failures += self._write(result, inventory)
+        if self._failures:
+            raise OutputError("\n".join(self._failures), result)
 
     def _analyse(self, inventory: Inventory, folders: Sequence[ImageFolder]) -> Result:
         if self.to.misplaced_journal and self.to.journal:
@@ -74,12 +81,12 @@ class RunToFiles:
 
             return run_resumably(self.pipeline, inventory, progress, journal=journal, folders=folders)
 
-    def _write(self, result: Result, inventory: Inventory) -> Iterator[str]:
-        """Write every output that can be written, and yield why the others could not."""
+    def _write(self, result: StudyResult, inventory: Inventory) -> Iterator[str]:
         writers: list[tuple[Path | None, Callable[[Path], None]]] = [
             (self.to.csv, lambda path: write_csv(result, path)),
             (self.to.json, lambda path: write_json(result, path)),
             (self.to.csv_images, lambda path: write_csv(result, path, per_image=True)),
+            (self.to.csv_patients, lambda path: self._write_patients(result, path)),
             (self.to.html, lambda path: self._write_html(result, path, inventory)),
             (self.to.sr, lambda folder: self._write_structured_reports(result, folder)),
         ]
@@ -91,6 +98,10 @@ class RunToFiles:
                 yield str(error)
             except Exception as error:  # Not even a fault of ours in one writer may cost the other outputs.
                 yield f"Cannot write {path}: {error!r}"
+
+    def _write_patients(self, result: StudyResult, path: Path) -> None:
+        for remark in result.write_patients(path):
+            self.listener.notify(remark)
 
     def _write_html(self, result: Result, path: Path, inventory: Inventory) -> None:
         from ..reports.html_report import write_html

@@ -122,7 +122,7 @@ def _vas(vas: VasResult) -> Iterator[sr.ContentItem]:
     yield _text(_own("VAS_BASIS", "Calibration of the VAS interval"), calibration_wording(vas.calibrated_on))
 
 
-def _area(area: Area) -> Iterator[sr.ContentItem]:
+def _area(area: Area) -> Iterator[Dataset]:
     """Each number names its method, which also tells the percentage from a VAS that is fitted to readers."""
     edited = area.source == "edited"
     method = _own("MASK_EDITED", "Edited tissue mask") if edited else _own("MASK_MODEL", "The model's tissue mask")
@@ -137,7 +137,7 @@ def _area(area: Area) -> Iterator[sr.ContentItem]:
             yield _measured(codes.SCT.Area, cm2, _CM2, method, sr.FindingSite(region))
 
 
-def _measured(name: Code, value: float, unit: Code, method: Code, *sites: sr.FindingSite) -> sr.ContentItem:
+def _measured(name: Code, value: float, unit: Code, method: Code, *sites: sr.FindingSite) -> Dataset:
     return sr.Measurement(name, round(float(value), 2), unit, method=method, finding_sites=sites or None)[0]
 
 
