@@ -3,7 +3,8 @@
 import re
 
 PROBABILITY, VAS = 0.005, 0.5
-_IN_VAS_POINTS = re.compile(r"vas(?!.*(distribution\b|level|coverage|spearman))")
+RANKS = 0.05  # Rounding alone decides the ranks of values that tie, such as two views' distances from each other.
+_IN_VAS_POINTS = re.compile(r"vas(?!.*(distribution\b|level|coverage))")
 # Other text is prose, which may be reworded.
 _FIXED_TEXT = re.compile(
     r"\b(id|exam_id|patient_id|path|laterality|view|kind|category|prediction_set|dense|unfamiliar|study_date"
@@ -28,7 +29,7 @@ def differences(old, new, path="", *, exact=False):
 
 def _close(old, new, path):
     if isinstance(old, float) and isinstance(new, float | int):
-        return abs(old - new) <= (VAS if _IN_VAS_POINTS.search(path) else PROBABILITY)
+        return abs(old - new) <= (RANKS if "spearman" in path else VAS if _IN_VAS_POINTS.search(path) else PROBABILITY)
     return isinstance(old, str) and isinstance(new, str) and not _FIXED_TEXT.search(path)
 
 
