@@ -9,6 +9,7 @@ import numpy as np
 import torch
 
 from .cache import read_array
+from .data import Example
 from .sampling import Pass
 
 _READ_AHEAD = 4
@@ -45,6 +46,11 @@ class LabelledImages:
             with torch.cuda.device(device):  # A new thread starts on GPU 0, and pinning would take memory there.
                 return inputs.pin_memory(), labels.pin_memory()
         return inputs, labels
+
+
+def images_of(examples: Sequence[Example], label: str) -> LabelledImages:
+    labels = np.array([getattr(example.info.labels, label) for example in examples], dtype=np.float32)
+    return LabelledImages([example.file for example in examples], labels)
 
 
 def _to_device(batch: tuple[torch.Tensor, torch.Tensor], device: torch.device) -> tuple[torch.Tensor, torch.Tensor]:

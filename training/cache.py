@@ -1,28 +1,35 @@
 """Preprocessed images on disk, so that memory stays flat and only the first epoch of the first run decodes."""
 
-import hashlib
 import json
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
-from dataclasses import dataclass
+from contextlib import closing, suppress
+from dataclasses import dataclass, replace
+from functools import cache
+from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import load, save
 
+import MammoDensityLib
 from MammoDensityLib.errors import MammoDensityError
-from MammoDensityLib.io.mammogram import ImageInfo
+from MammoDensityLib.io.mammogram import ImageInfo, Labels
 from MammoDensityLib.pipeline.decode import Decoder
 from MammoDensityLib.pipeline.local import ahead
 from MammoDensityLib.pipeline.process_pool import Workers
 from MammoDensityLib.preprocessing.spec import Preprocessing
 from MammoDensityLib.results import Skipped
 from MammoDensityLib.storage.atomic import atomic_path
-from MammoDensityLib.version import __version__
+from MammoDensityLib.storage.digests import digest
 
-_FORMAT_VERSION = 1
+LIBRARY = Path(MammoDensityLib.__file__).parent
+UNREADABLE = (OSError, SafetensorError, KeyError, TypeError, ValueError)
+"""From an entry that is absent, cut short by a power failure, or another program's file."""
+
+_MAKERS = (LIBRARY / "io", LIBRARY / "preprocessing", LIBRARY / "pipeline" / "decode.py", Path(__file__))
+_PACKAGES = ("numpy", "scipy", "pillow", "pydicom", "SimpleITK", "imagecodecs", "pyjpegls")
 
 
 @dataclass(frozen=True)
@@ -34,23 +41,34 @@ class Cached:
     doubts: tuple[str, ...]
 
 
+@cache
+def code_key(*places: Path) -> str:
+    """Stands for the code in these files and folders, and for the packages that it decodes and computes with."""
+    files = [file for place in places for file in (sorted(place.rglob("*.py")) if place.is_dir() else [place])]
+    return digest([file.read_text(encoding="utf-8") for file in files], [*map(version, _PACKAGES)])
+
+
 def file_key(info: ImageInfo, *settings: object) -> str:
-    """Changes with the file, with the metadata that preprocessing reads, and with ``settings``; not with labels.
+    """Changes with the file, its metadata, the code that prepares it, and ``settings``; not with labels or names.
 
     Size and time stand for the content, since hashing an archive at every start would take hours.
     """
     path = Path(info.path).resolve()
     status = path.stat()
-    file = (str(path), status.st_size, status.st_mtime_ns)
-    metadata = (info.kind, info.laterality, info.view, info.spacing_mm)
-    return hashlib.sha256(repr((_FORMAT_VERSION, __version__, file, metadata, settings)).encode()).hexdigest()
+    metadata = replace(info, path=str(path), patient_id=None, exam_id=None, labels=Labels(), columns={})
+    return digest(code_key(*_MAKERS), repr((metadata, status.st_size, status.st_mtime_ns, settings)))
+
+
+def reads_raw(spec: Preprocessing) -> bool:
+    """Any other preprocessing gets a raw image converted, and prefers its processed twin."""
+    return spec.name == "squires"
 
 
 def fill_cache(
     folder: Path, infos: Sequence[ImageInfo], spec: Preprocessing, workers: int, progress: Callable[[int, int], None]
 ) -> list[Cached | Skipped]:
     """Decode what the cache lacks, in ``workers`` processes or, with none, in this one."""
-    decoder = Decoder((spec,), False, Path.cwd())
+    decoder = Decoder((), False, Path.cwd(), (spec,)) if reads_raw(spec) else Decoder((spec,), False, Path.cwd())
     outcomes = []
     with ThreadPoolExecutor(workers or 1) as threads, closing(Workers()) as processes:
         jobs = (threads.submit(_entry, folder, info, decoder, processes if workers else None) for info in infos)
@@ -63,27 +81,26 @@ def fill_cache(
 def read_array(file: Path) -> np.ndarray:
     try:
         return load(file.read_bytes())["array"]
-    except (OSError, SafetensorError) as error:
+    except UNREADABLE as error:
         raise MammoDensityError(f"The cache lost {file} during the run ({error}). The next run restores it.") from error
 
 
 def _entry(folder: Path, info: ImageInfo, decoder: Decoder, processes: Workers | None) -> Cached | Skipped:
-    (spec,) = decoder.specs
+    (spec,) = decoder.specs or decoder.raw_specs
     try:
         key = file_key(info, spec)
     except OSError as error:
         return Skipped(info.path, f"cannot be read: {error.strerror}")
     name = f"{key[:2]}/{key}.safetensors"
-    try:
-        with safe_open(folder / name, "np") as file:
-            metadata = file.metadata()
-    except (OSError, SafetensorError):  # Absent, or cut short by a power failure.
-        decoded = decoder.decode_in(processes, info)
-        if isinstance(decoded, Skipped):
-            return decoded
-        prepared = decoded.inputs[spec]
-        metadata = {"pixel_hash": decoded.pixel_hash, "doubts": json.dumps(prepared.doubts)}
-        # Half precision keeps 2,048 grey levels or more, in half the space.
-        with atomic_path(folder / name) as scratch:
-            scratch.write_bytes(save({"array": np.ascontiguousarray(prepared.array, dtype=np.float16)}, metadata))
-    return Cached(name, metadata["pixel_hash"], tuple(json.loads(metadata["doubts"])))
+    with suppress(*UNREADABLE), safe_open(folder / name, "np") as file:
+        metadata = file.metadata()
+        return Cached(name, metadata["pixel_hash"], tuple(json.loads(metadata["doubts"])))
+    decoded = decoder.decode_in(processes, info)
+    if isinstance(decoded, Skipped):
+        return decoded
+    prepared = (decoded.raw_inputs or decoded.inputs)[spec]
+    metadata = {"pixel_hash": decoded.pixel_hash, "doubts": json.dumps(prepared.doubts)}
+    # Half precision keeps 2,048 grey levels or more, in half the space.
+    with atomic_path(folder / name) as scratch:
+        scratch.write_bytes(save({"array": np.ascontiguousarray(prepared.array, dtype=np.float16)}, metadata))
+    return Cached(name, decoded.pixel_hash, prepared.doubts)

@@ -9,13 +9,13 @@ from pathlib import Path
 from MammoDensityLib.errors import MammoDensityError
 from MammoDensityLib.io.exams import scan_manifest
 from MammoDensityLib.io.labels import is_missing, label_problems
-from MammoDensityLib.io.mammogram import Exam, ImageInfo, info_of
+from MammoDensityLib.io.mammogram import ImageInfo, info_of
 from MammoDensityLib.io.manifest import Manifest, read_manifest
 from MammoDensityLib.io.tables import column_key
 from MammoDensityLib.pipeline.safe_headers import read_info_safely
 from MammoDensityLib.progress import progress_bar
 
-from .split import SPELLINGS, SPLITS, TEST
+from .split import SPELLINGS, SPLITS
 
 _NEEDS = {
     "density": "BI-RADS density labels (a-d or 1-4) in a column called density",
@@ -39,7 +39,7 @@ class Row:
 
     @property
     def split(self) -> str | None:
-        return SPELLINGS.get(_split_cell(self.info).casefold())
+        return SPELLINGS.get(cell(self.info, "split").casefold())
 
     def fault(self, reason: str) -> str:
         return _fault(self.table, self.info, reason)
@@ -53,11 +53,6 @@ class Survey:
     problems: tuple[str, ...]
     unusable: tuple[str, ...]
 
-    @property
-    def given_splits(self) -> dict[str, str | None]:
-        """A split on one of a patient's rows holds for all of them."""
-        return {row.patient: None for row in self.rows} | {row.patient: row.split for row in self.rows if row.split}
-
     def accept(self, skip_unusable: bool) -> list[str]:
         """Raise with every bad row, or return the lines that say what is left out."""
         if self.problems or not self.rows or (self.unusable and not skip_unusable):
@@ -67,23 +62,11 @@ class Survey:
             raise MammoDensityError("\n".join(["The data check failed:", *faults, summary]))
         return [f"Unusable images left out: {len(self.unusable):,}", *_in_order(self.unusable)] if self.unusable else []
 
-    def exams_by_table(self) -> list[tuple[Path, tuple[Exam, ...]]]:
-        """Without the patients of the test split."""
-        splits = self.given_splits
-        tables: dict[Path, dict[tuple[str, str], list[ImageInfo]]] = {}
-        for row in self.rows:
-            if splits[row.patient] != TEST:
-                tables.setdefault(row.table, {}).setdefault((row.exam, row.patient), []).append(row.info)
-        return [
-            (table, tuple(Exam(exam, patient, tuple(infos)) for (exam, patient), infos in exams.items()))
-            for table, exams in tables.items()
-        ]
-
 
 def survey_tables(
     tables: Sequence[Path], labels: Sequence[str], *, raw: bool = False, unlabelled_tables: bool = False
 ) -> Survey:
-    """From the tables and the files' headers. Every image needs one of ``labels``: density or vas.
+    """From the tables and the files' headers. Every image needs one of ``labels``, if any are named.
 
     With ``unlabelled_tables``, a table may have no labels at all, as long as another has.
     """
@@ -94,7 +77,7 @@ def survey_tables(
         try:
             manifest = read_manifest(table, strict=False)
             labelled = any(_has_label(info, labels) or info.labels.problems for info in manifest.images)
-            if not labelled and (manifest.notes or not unlabelled_tables):
+            if labels and not labelled and (manifest.notes or not unlabelled_tables):
                 raise MammoDensityError(_lacks_labels(manifest, labels))
         except MammoDensityError as error:
             problems.append(str(error))
@@ -103,7 +86,7 @@ def survey_tables(
         rows += survey.rows
         problems += survey.problems
         unusable += survey.unusable
-    if rows and not problems and not any(_has_label(row.info, labels) for row in rows):
+    if labels and rows and not problems and not any(_has_label(row.info, labels) for row in rows):
         problems.append(f"No table has labels. Training needs {_NEEDS[labels[0]]}.")
     return Survey(tuple(rows), (*problems, *_in_two_splits(rows)), tuple(unusable))
 
@@ -136,16 +119,17 @@ def _lacks_labels(manifest: Manifest, labels: Sequence[str]) -> str:
     return " ".join([lack, *advice, *(manifest.notes if "density" in labels else ())])
 
 
-def _split_cell(info: ImageInfo) -> str:
-    return next((cell for name, cell in info.columns.items() if column_key(name) == "split"), "")
+def cell(info: ImageInfo, *names: str) -> str:
+    """What the image's row has in the column of one of these names, or nothing."""
+    found = (text for name, text in info.columns.items() if column_key(name) in map(column_key, names))
+    return next((text for text in found if not is_missing(text)), "")
 
 
 def _cell_problems(info: ImageInfo) -> Iterator[str]:
     """These stand even if the row's file is missing."""
     yield from info.labels.problems
-    cell = _split_cell(info)
-    if not is_missing(cell) and cell.casefold() not in SPELLINGS:
-        yield f"Row {info.labels.row}: split is {cell!r}; expected {', '.join(SPLITS)} or nothing."
+    if (split := cell(info, "split")) and split.casefold() not in SPELLINGS:
+        yield f"Row {info.labels.row}: split is {split!r}; expected {', '.join(SPLITS)} or nothing."
 
 
 def _in_two_splits(rows: Iterable[Row]) -> Iterator[str]:

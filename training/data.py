@@ -1,96 +1,146 @@
-"""From tables to checked, cached images, split by patient."""
+"""The one way from tables to checked, cached and labelled images, each with its patient and its source."""
 
-import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import torch
 
+from MammoDensityLib.errors import MammoDensityError
 from MammoDensityLib.io.mammogram import ImageInfo
+from MammoDensityLib.preprocessing.spec import Preprocessing
 from MammoDensityLib.results import Skipped
 
-from .batches import LabelledImages
-from .cache import Cached, fill_cache
+from .cache import Cached, fill_cache, read_array, reads_raw
 from .check import Row, Survey, survey_tables
+from .data_sets import Source, is_film, source_of
 from .distributed import Team
-from .recipe import Recipe
+from .recipe import SMALLEST_SIDE, Recipe
 from .run import Run
-from .split import SPLITS, split_patients
+from .split import CALIBRATION, SPLITS, TEST, TRAIN, VALIDATION, split_patients
+
+_ALONE = Team(torch.device("cpu"))
+_THUMBNAIL = Preprocessing("matthews", SMALLEST_SIDE, SMALLEST_SIDE)
 
 
 @dataclass(frozen=True)
 class Example:
-    """``label`` is 0-3 for a-d, or a VAS."""
+    """``patient`` is the unit of every split and fold, and ``split`` the one that the tables give her, if any.
+
+    ``exam`` numbers the exams. ``file`` holds the prepared image, and ``doubts`` are those of its preprocessing.
+    """
 
     info: ImageInfo
+    table: Path
     patient: str
-    exam: str
-    label: float
-    cached: Cached
+    exam: int
+    split: str | None
+    source: Source
+    film: bool
+    pixel_hash: str
+    doubts: tuple[str, ...]
+    file: Path
+
+    def array(self) -> np.ndarray:
+        return read_array(self.file).astype(np.float32)
 
 
 Splits = Mapping[str, Sequence[Example]]
 
 
-def prepare_data(recipe: Recipe, run: Run, team: Team) -> Splits:
-    """Each split's examples, in the order of their pixels' hashes: how a table is sorted changes no weight."""
-    raw = recipe.preprocessing == "squires"
-    survey = team.lead(lambda: survey_tables(run.tables, (recipe.label,), raw=raw))
+def load_examples(
+    run: Run, spec: Preprocessing | None, labels: Sequence[str], *, unlabelled_tables: bool = False, team: Team = _ALONE
+) -> list[Example]:
+    """All but the test split, in the order of the pixels' hashes: how a table is sorted changes no weight.
+
+    Every image needs one of ``labels``, if any are named; see ``survey_tables``. Without ``spec``, the images are only
+    checked, for a fit that prepares its own.
+    """
+    spec = spec or _THUMBNAIL
+    raw = reads_raw(spec)
+    survey = team.lead(lambda: survey_tables(run.tables, labels, raw=raw, unlabelled_tables=unlabelled_tables))
     if survey.rows and (survey.problems or (survey.unusable and not run.skip_unusable)):
         team.say("The tables have bad rows. Decoding the images, so as to list all of them; the cache keeps the work.")
-    outcomes = _cache_together(survey.rows, recipe, run, team)
-    survey, cached = _without_undecodable(survey, outcomes)
-    for line in survey.accept(run.skip_unusable):
+    outcomes = _cache_together(survey.rows, spec, run, team)
+    usable, cached, women = _without_faulty(survey, outcomes)
+    for line in usable.accept(run.skip_unusable):
         team.say(line)
-    assigned = split_patients(survey.given_splits, recipe)
-    splits: dict[str, list[Example]] = {split: [] for split in SPLITS}
-    for row, entry in sorted(zip(survey.rows, cached, strict=True), key=lambda pair: pair[1].pixel_hash):
-        label = getattr(row.info.labels, recipe.label)
-        example = Example(row.info, row.patient, row.exam, label, entry)
-        splits[assigned[row.patient]].append(example)
-    return splits
+    # A split on one of a woman's rows holds for all of them. Of two, the one further from the fit holds.
+    marked = sorted((SPLITS.index(row.split), women[row.patient], row.split) for row in survey.rows if row.split)
+    splits = {woman: split for _, woman, split in marked}
+    exams: dict[tuple[Path, str, str], int] = {}
+    examples = [
+        Example(
+            info=row.info,
+            table=row.table,
+            patient=women[row.patient],
+            exam=exams.setdefault((row.table, row.patient, row.exam), len(exams)),
+            split=splits.get(women[row.patient]),
+            source=(source := source_of(row, entry.pixel_hash)),
+            film=is_film(row, source),
+            pixel_hash=entry.pixel_hash,
+            doubts=entry.doubts,
+            file=run.cache / entry.name,
+        )
+        for row, entry in sorted(zip(usable.rows, cached, strict=True), key=lambda pair: pair[1].pixel_hash)
+        if splits.get(women[row.patient]) != TEST
+    ]
+    if not examples:
+        raise MammoDensityError("Every patient is in the test split, so there is nobody to fit on.")
+    if len(examples) < len(cached):
+        team.say(f"Images of the test split, which training leaves alone: {len(cached) - len(examples):,}")
+    return examples
 
 
-def images_of(examples: Sequence[Example], cache: Path) -> LabelledImages:
-    labels = np.array([example.label for example in examples], dtype=np.float32)
-    return LabelledImages([cache / example.cached.name for example in examples], labels)
+def split_examples(examples: Sequence[Example], recipe: Recipe) -> Splits:
+    assigned = split_patients({example.patient: example.split for example in examples}, recipe)
+    return {
+        split: [example for example in examples if assigned[example.patient] == split]
+        for split in (TRAIN, VALIDATION, CALIBRATION)
+    }
 
 
 def count_patients(examples: Sequence[Example]) -> int:
     return len({example.patient for example in examples})
 
 
-def digest(splits: Splits) -> str:
-    """Stands for the images, their labels and their splits, wherever the files lie."""
-    content = [[(example.cached.pixel_hash, example.label) for example in splits[split]] for split in SPLITS[:2]]
-    return hashlib.sha256(repr(content).encode()).hexdigest()
-
-
-def _cache_together(rows: Sequence[Row], recipe: Recipe, run: Run, team: Team) -> list[Cached | Skipped]:
+def _cache_together(rows: Sequence[Row], spec: Preprocessing, run: Run, team: Team) -> list[Cached | Skipped]:
     """Each machine's processes share its cache out between them, so that it may lie on a local disk."""
     own = range(team.local_rank, len(rows), team.local_size)
 
     def fill() -> dict[int, Cached | Skipped]:
         with team.progress("Preparing images") as progress:
             infos = [rows[index].info for index in own]
-            outcomes = fill_cache(run.cache, infos, recipe.spec, run.workers // team.local_size, progress)
+            outcomes = fill_cache(run.cache, infos, spec, run.workers // team.local_size, progress)
         return dict(zip(own, outcomes, strict=True))
 
     merged = {index: outcome for part in team.gather(fill) for index, outcome in part.items()}
     return [merged[index] for index in range(len(rows))]
 
 
-def _without_undecodable(survey: Survey, outcomes: Sequence[Cached | Skipped]) -> tuple[Survey, list[Cached]]:
-    """One picture under two patients could be fitted on as one and validated on as the other."""
+def _without_faulty(
+    survey: Survey, outcomes: Sequence[Cached | Skipped]
+) -> tuple[Survey, list[Cached], dict[str, str]]:
+    """The rows that remain, their entries, and the woman behind each patient ID.
+
+    One picture under two IDs could be fitted on as one and validated on as the other, and so could her other views.
+    """
     rows, cached, unusable = [], [], list(survey.unusable)
     first_with: dict[str, Row] = {}
+    aliases = {row.patient: {row.patient} for row in survey.rows}
     for row, outcome in zip(survey.rows, outcomes, strict=True):
         if isinstance(outcome, Skipped):
             unusable.append(row.fault(outcome.reason))
         elif (first := first_with.setdefault(outcome.pixel_hash, row)).patient != row.patient:
             unusable.append(row.fault(f"has the same pixels as {first.info.path}, which is another patient's"))
+            joined = aliases[first.patient] | aliases[row.patient]
+            aliases |= dict.fromkeys(joined, joined)
         else:
             rows.append(row)
             cached.append(outcome)
-    return Survey(tuple(rows), survey.problems, tuple(unusable)), cached
+    return (
+        Survey(tuple(rows), survey.problems, tuple(unusable)),
+        cached,
+        {id_: min(ids) for id_, ids in aliases.items()},
+    )

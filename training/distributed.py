@@ -11,12 +11,13 @@ import torch
 from torch import distributed
 
 from MammoDensityLib.errors import MammoDensityError
-from MammoDensityLib.models.model import choose_device
+from MammoDensityLib.models.device import choose_device
 from MammoDensityLib.progress import progress_bar
 
 T = TypeVar("T")
 
 _LONGEST_WAIT = timedelta(days=1)  # The others wait while one machine decodes its images for the first time.
+_SET_BY_TORCHRUN = ("RANK", "LOCAL_RANK", "LOCAL_WORLD_SIZE", "MASTER_ADDR", "MASTER_PORT")
 
 
 @dataclass(frozen=True)
@@ -62,12 +63,22 @@ class Team:
         return tensor
 
 
+def under_torchrun() -> bool:
+    return os.environ.get("WORLD_SIZE", "") not in ("", "1")
+
+
 @contextmanager
 def join_team(device_name: str) -> Iterator[Team]:
     device = choose_device(device_name)
-    if int(os.environ.get("WORLD_SIZE", 1)) == 1:
+    if device.type == "mps":
+        raise MammoDensityError("This recipe trains on cpu or cuda, and not on mps. Choose another --device.")
+    if not under_torchrun():
         yield Team(device)
         return
+    if missing := [name for name in _SET_BY_TORCHRUN if name not in os.environ]:
+        raise MammoDensityError(
+            f"WORLD_SIZE is set, and {missing[0]} is not. Start several processes with torchrun, or unset WORLD_SIZE."
+        )
     local_rank, local_size = int(os.environ["LOCAL_RANK"]), int(os.environ["LOCAL_WORLD_SIZE"])
     if device.type == "cuda":
         if local_size > torch.cuda.device_count():

@@ -12,8 +12,9 @@ from MammoDensityLib.models.outputs import ExamOutputs, ImageOutputs
 from MammoDensityLib.uncertainty.head_kinds import Head
 from MammoDensityLib.uncertainty.unfamiliar import LEAST_IMAGES, fit_familiarity, unfamiliarity
 
+from .batches import images_of
 from .calibration import calibrated
-from .data import Example, Splits, count_patients, images_of
+from .data import Example, Splits, count_patients
 from .description import describe
 from .history import Epoch, selected_epoch
 from .learner import Learner
@@ -22,7 +23,6 @@ from .run import Run
 from .split import CALIBRATION, TRAIN, VALIDATION
 
 _MOST_FOR_FAMILIARITY = 10_000
-_USED = (TRAIN, VALIDATION, CALIBRATION)
 
 
 def write_folder(learner: Learner, splits: Splits, history: Sequence[Epoch], run: Run) -> Bundle:
@@ -30,7 +30,7 @@ def write_folder(learner: Learner, splits: Splits, history: Sequence[Epoch], run
     # Validation images come first: a network has drawn the features of its training images too close together.
     usual = [*splits[VALIDATION], *splits[TRAIN]][:_MOST_FOR_FAMILIARITY]
     held_out = splits[CALIBRATION]
-    features, logits = learner.predict(images_of([*usual, *held_out], run.cache))
+    features, logits = learner.predict(images_of([*usual, *held_out], learner.recipe.label))
 
     def write() -> Bundle:
         familiarity = fit_familiarity(features[: len(usual)], [example.patient for example in usual])
@@ -51,25 +51,24 @@ def _exams(
 ) -> list[ExamOutputs]:
     """What an analysis of these images would give, so that calibration weighs them as it will."""
     unfamiliar = unfamiliarity(familiarity, features) > 1
-    images: dict[tuple[str, str], list[ImageOutputs]] = {}
+    images: dict[tuple[int, str], list[ImageOutputs]] = {}
     for row, example in enumerate(examples):
-        doubts = example.cached.doubts + (("unfamiliar",) if unfamiliar[row] else ())
-        image = ImageOutputs(
-            example.info, example.cached.pixel_hash, {head: features[row]}, {head: logits[row]}, doubts
-        )
+        doubts = example.doubts + (("unfamiliar",) if unfamiliar[row] else ())
+        image = ImageOutputs(example.info, example.pixel_hash, {head: features[row]}, {head: logits[row]}, doubts)
         images.setdefault((example.exam, example.patient), []).append(image)
-    return [ExamOutputs(exam, patient, tuple(own)) for (exam, patient), own in images.items()]
+    return [ExamOutputs(str(exam), patient, tuple(own)) for (exam, patient), own in images.items()]
 
 
 def _bundle(recipe: Recipe, splits: Splits, history: Sequence[Epoch], *, knows_familiar: bool) -> Bundle:
     selected = selected_epoch(history)
-    used = [example for split in _USED for example in splits[split]]
+    used = [example for examples in splits.values() for example in examples]
     head = Head(
         recipe.head,
         source="readers" if recipe.head_name == "vas" else None,
         residual_sd=selected.validation_rmse if recipe.head == "regression" else None,
     )
-    notes = [f"Licence: {recipe.licence}"] if recipe.licence != Recipe.licence else []
+    about = describe(used, recipe.licence)
+    notes = [*about.notes, *([f"Licence: {recipe.licence}"] if recipe.licence else [])]
     if not knows_familiar:
         notes.append(f"It cannot flag unfamiliar images: that takes {LEAST_IMAGES} training images or more.")
     return Bundle(
@@ -78,12 +77,13 @@ def _bundle(recipe: Recipe, splits: Splits, history: Sequence[Epoch], *, knows_f
         architecture=recipe.architecture,
         preprocessing=recipe.spec,
         heads={recipe.head_name: head},
-        training_data=describe([example.info for example in used], (example.cached.pixel_hash for example in used)),
-        licence=recipe.licence,
+        training_data=about.data,
+        licence=about.licence,
         figures={
             "recipe": asdict(recipe),
             "splits": {
-                split: {"images": len(splits[split]), "patients": count_patients(splits[split])} for split in _USED
+                split: {"images": len(examples), "patients": count_patients(examples)}
+                for split, examples in splits.items()
             },
             "selected_epoch": asdict(selected),
         },

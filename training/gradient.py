@@ -1,5 +1,6 @@
 """Training a network by gradient, from tables to a model folder."""
 
+import hashlib
 from dataclasses import asdict, replace
 from typing import Any
 
@@ -10,8 +11,9 @@ from MammoDensityLib.errors import MammoDensityError
 from MammoDensityLib.models.network import Network
 from MammoDensityLib.models.published import RESNET18
 
+from .batches import images_of
 from .checkpoint import Checkpoint, Tensors, read_checkpoint
-from .data import Splits, count_patients, digest, images_of, prepare_data
+from .data import Splits, count_patients, load_examples, split_examples
 from .distributed import Team, join_team
 from .folder import write_folder
 from .learner import Learner, choose_precision
@@ -30,16 +32,18 @@ def train_network(recipe: Recipe, run: Run) -> None:
         team.lead(lambda: claim_folders(run))
         resumed = team.lead(lambda: _checkpoint_to_resume(recipe, run))
         network = Network(recipe.architecture, {recipe.head_name: recipe.head})
+        if resumed:
+            _check_tensors(resumed, network, run)
         network.load_state_dict(resumed.latest if resumed else team.lead(lambda: _first_weights(recipe)))
 
-        splits = prepare_data(recipe, run, team)
-        settings = {**_fixed_settings(recipe), _DATA: digest(splits)}
-        if resumed and resumed.progress.settings[_DATA] != settings[_DATA]:
+        splits = split_examples(load_examples(run, recipe.spec, (recipe.label,), team=team), recipe)
+        settings = {**_fixed_settings(recipe), _DATA: _digest(splits, recipe)}
+        if resumed and resumed.progress.settings.get(_DATA) != settings[_DATA]:
             raise MammoDensityError(
                 f"Cannot resume {run.out}: its images, labels or splits were not these. "
                 "Give the same tables, or choose another --out."
             )
-        training, validation = (images_of(splits[split], run.cache) for split in (TRAIN, VALIDATION))
+        training, validation = (images_of(splits[split], recipe.label) for split in (TRAIN, VALIDATION))
         _check_learnable(training.labels, recipe)
         if recipe.head == "regression":  # From 0, the first epochs would go on finding the mean.
             torch.nn.init.constant_(network.get_parameter("heads.vas.bias"), float(training.labels.mean()))
@@ -80,6 +84,15 @@ def _fixed_settings(recipe: Recipe) -> dict[str, Any]:
     return {key: list(value) if isinstance(value, tuple) else value for key, value in fixed.items()}
 
 
+def _digest(splits: Splits, recipe: Recipe) -> str:
+    """Stands for the images, their labels and their splits, wherever the files lie. Checkpoints store it."""
+    content = [
+        [(example.pixel_hash, getattr(example.info.labels, recipe.label)) for example in splits[split]]
+        for split in (TRAIN, VALIDATION)
+    ]
+    return hashlib.sha256(repr(content).encode()).hexdigest()
+
+
 def _checkpoint_to_resume(recipe: Recipe, run: Run) -> Checkpoint | None:
     if not (run.out / CHECKPOINT_FILE).exists():
         return None
@@ -97,6 +110,20 @@ def _checkpoint_to_resume(recipe: Recipe, run: Run) -> Checkpoint | None:
             f"Cannot resume {run.out}: {'; '.join(changes)}. Repeat the first command, or choose another --out."
         )
     return checkpoint
+
+
+def _check_tensors(checkpoint: Checkpoint, network: Network, run: Run) -> None:
+    def shapes(tensors: Tensors) -> dict[str, torch.Size]:
+        return {name: tensor.shape for name, tensor in tensors.items()}
+
+    count = len([*network.parameters()])
+    moments = {f"{number}.{name}" for number in range(count) for name in ("step", "exp_avg", "exp_avg_sq")}
+    same = shapes(checkpoint.latest) == shapes(checkpoint.selected) == shapes(network.state_dict())
+    # Adam has no moments yet if loss scaling skipped every step.
+    if not same or set(checkpoint.optimiser) not in (moments, set()):
+        raise MammoDensityError(
+            f"The checkpoint in {run.out} is damaged or is another network's. Delete it to start again."
+        )
 
 
 def _check_learnable(labels: np.ndarray, recipe: Recipe) -> None:

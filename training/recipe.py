@@ -16,6 +16,7 @@ from .recipe_rules import FLAG, NOT_NEGATIVE, POSITIVE, TEXT, checked, list_of, 
 RECIPES = Path(__file__).parent / "recipes"
 PRECISIONS = ("auto", "fp32", "fp16", "bf16")
 SMALLEST_SIDE, LARGEST_SIDE = 32, 4096
+_FROZEN_KEYS = {"folds", "ridge", "restyled", "exported", "vas_medians", "film", "non_commercial", "credits"}
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,8 @@ class Recipe:
     validation_share: float = 0.1
     calibration_share: float = 0.15
     seed: int = 0
-    licence: str = "Not stated. The terms of its training data apply."
+    licence: str | None = None
+    fit: str = "gradient"
 
     @property
     def head_name(self) -> str:
@@ -72,6 +74,8 @@ def read_recipe(name_or_file: str) -> dict[str, Any]:
     base = keys.pop("base", None)
     if base is not None and base not in recipe_names():
         raise MammoDensityError(f"The base of {path} must be one of {', '.join(recipe_names())}; found {base!r}.")
+    if base == "default" and (keys.get("fit") == "frozen" or keys.keys() & _FROZEN_KEYS - read_recipe(base).keys()):
+        base = "default-1"  # The file was written when that was the default.
     return {**(read_recipe(base) if base else {}), "name": path.stem, **keys}
 
 
@@ -87,6 +91,7 @@ def gradient_recipe(keys: Mapping[str, Any]) -> Recipe:
 
 _RULES = {
     "name": TEXT,
+    "fit": one_of("gradient"),
     "architecture": one_of("preact-resnet34-gn", "resnet18"),
     "head": one_of(*OUTPUT_COUNTS),
     "preprocessing": one_of("matthews", "squires"),

@@ -1,7 +1,9 @@
 """The split by patient: fitting, selection and calibration each have patients of their own."""
 
 import hashlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+
+import numpy as np
 
 from MammoDensityLib.errors import MammoDensityError
 from MammoDensityLib.uncertainty.conformal import patients_needed
@@ -25,6 +27,12 @@ MOST_TO_CALIBRATE = 1000  # Coverage is then within a point of the level, and mo
 def shuffled(names: Iterable[str], seed: int) -> list[str]:
     """A random order that depends neither on the order of the rows nor on NumPy's version."""
     return sorted(names, key=lambda name: hashlib.sha256(f"{seed} {name}".encode()).digest())
+
+
+def folds(patients: Sequence[str] | np.ndarray, count: int, seed: int = 0) -> list[np.ndarray]:
+    """For each of at most ``count`` folds, which rows it holds. All of a patient's rows are in one."""
+    order = shuffled(set(patients), seed)
+    return [np.isin(patients, order[fold::count]) for fold in range(min(count, len(order)))]
 
 
 def split_patients(given: Mapping[str, str | None], recipe: Recipe) -> dict[str, str]:

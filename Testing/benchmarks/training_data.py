@@ -16,7 +16,8 @@ import numpy as np
 import torch
 from PIL import Image
 
-from training.data import images_of, prepare_data
+from training.batches import images_of
+from training.data import load_examples
 from training.distributed import Team
 from training.recipe import gradient_recipe, read_recipe
 from training.run import Run
@@ -39,7 +40,7 @@ def measure(parent, count):
     with TemporaryDirectory(dir=parent) as name:
         folder = Path(name)
         run = Run((write_table(folder, count),), folder / "model", folder / "cache")
-        images = images_of(prepare_data(recipe, run, team)["train"], run.cache)
+        images = images_of(load_examples(run, recipe.spec, [recipe.label]), recipe.label)
         start = time.process_time()
         passes = plan_passes(draw_epoch(images.labels, recipe, 1), recipe, 0, 1)
         speed = sum(len(labels) for _, labels in images.load(passes, team.device)) / (time.process_time() - start)

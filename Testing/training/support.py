@@ -9,7 +9,12 @@ from safetensors.torch import load_file
 from torch import nn
 
 from MammoDensityLib.models import preact_resnet, resnet
+from MammoDensityLib.models.device import CPU
+from MammoDensityLib.models.model import Model
+from MammoDensityLib.models.torch_encoder import TorchEncoder
+from training.data import load_examples
 from training.recipe import gradient_recipe, read_recipe
+from training.run import Run
 from training.train import main
 
 SCRIPT = Path(__file__).parents[2] / "training" / "train.py"
@@ -42,6 +47,8 @@ class SmallEncoder(nn.Module):
 def use_small_networks(monkeypatch):
     monkeypatch.setattr(resnet, "ResNet18", SmallEncoder)
     monkeypatch.setattr(preact_resnet, "PreActResNet34", partial(SmallEncoder, partial(nn.GroupNorm, 4)))
+    # The graphs for ONNX Runtime are those of the real networks.
+    monkeypatch.setattr(Model, "_on_cpu", lambda self, state: TorchEncoder(self.architecture, state, CPU))
 
 
 def recipe_of(name, /, **changes):
@@ -56,6 +63,13 @@ def arguments_of(recipe, table, out, *more):
 
 def train(*arguments):
     return main(arguments_of(*arguments))
+
+
+def examples_of(*tables, labels=("density", "vas"), skip_unusable=False, **more):
+    folder = tables[0].parent
+    return load_examples(
+        Run(tables, folder / "model", folder / "cache", skip_unusable=skip_unusable), None, labels, **more
+    )
 
 
 def read_rows(table):

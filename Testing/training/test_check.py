@@ -1,12 +1,13 @@
 import shutil
+from collections import Counter
 from pathlib import Path
 
 import pytest
 
 from MammoDensityLib.errors import MammoDensityError
 from MammoDensityLib.models.bundle import read_bundle
-from Testing.training.support import train, write_rows
-from training.check import survey_tables
+from Testing.training.support import examples_of, train, write_rows
+from training.split import folds
 
 pytestmark = pytest.mark.usefixtures("small")
 
@@ -101,13 +102,31 @@ def test_one_class_is_refused(rows, tmp_path, capsys):
     assert "training images have the same density" in capsys.readouterr().err
 
 
-def test_a_frozen_fit_may_have_an_unlabelled_table_and_never_sees_test_patients(rows, tmp_path):
+def test_a_table_may_be_unlabelled_if_a_fit_allows_it_and_no_fit_sees_test_patients(rows, tmp_path):
     rows[7]["split"] = "test"
     labelled, unlabelled = write_rows(tmp_path / "a.csv", rows[:12]), write_rows(tmp_path / "b.csv", only(rows[12:20]))
-    survey = survey_tables([labelled, unlabelled, labelled], ("density", "vas"), unlabelled_tables=True)
-    assert survey.accept(skip_unusable=False) == []
-    patients = [(table, [exam.patient_id for exam in exams]) for table, exams in survey.exams_by_table()]
+    examples = examples_of(labelled, unlabelled, labelled, unlabelled_tables=True)
     ids = [row["patient_id"] for row in rows[::4]]
-    assert patients == [(labelled, [ids[0], ids[2]]), (unlabelled, ids[3:5])]
+    expected = [(labelled, ids[0]), (labelled, ids[2]), (unlabelled, ids[3]), (unlabelled, ids[4])]
+    assert Counter((example.table, example.patient) for example in examples) == dict.fromkeys(expected, 4)
+    assert len({example.exam for example in examples}) == 4
+    assert len(examples_of(unlabelled, labels=())) == 8
     with pytest.raises(MammoDensityError, match="No table has labels"):
-        survey_tables([unlabelled], ("density", "vas"), unlabelled_tables=True).accept(skip_unusable=False)
+        examples_of(unlabelled, unlabelled_tables=True)
+
+
+def test_patients_who_share_a_picture_are_one_woman_in_every_fold_and_split(rows, tmp_path):
+    rows = rows[:24]
+    rows[4]["path"], rows[9]["path"] = (shutil.copy(rows[n]["path"], tmp_path / f"{n}.png") for n in (0, 5))
+    rows[16]["path"], rows[12]["split"] = shutil.copy(rows[12]["path"], tmp_path / "tested.png"), "test"
+    table = write_rows(tmp_path / "table.csv", rows)
+    with pytest.raises(MammoDensityError, match="has the same pixels as"):
+        examples_of(table)
+    patients = [example.patient for example in examples_of(table, skip_unusable=True)]
+    assert Counter(patients) == {rows[0]["patient_id"]: 10, rows[20]["patient_id"]: 4}
+    assert sorted(fold.sum() for fold in folds(patients, 10)) == [4, 10]
+
+
+def test_a_table_of_test_patients_alone_is_refused(rows, tmp_path):
+    with pytest.raises(MammoDensityError, match="Every patient is in the test split"):
+        examples_of(write_rows(tmp_path / "table.csv", [row | {"split": "test"} for row in rows[:8]]))

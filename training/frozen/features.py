@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from safetensors import SafetensorError, safe_open
+from safetensors import safe_open
 from safetensors.numpy import save
 from safetensors.torch import load_file
 
@@ -24,11 +24,15 @@ from MammoDensityLib.progress import progress_bar
 from MammoDensityLib.results import Skipped
 from MammoDensityLib.storage.atomic import atomic_path
 
-from ..cache import file_key
+from ..cache import LIBRARY, UNREADABLE, code_key, file_key
 from .copies import exported, restyled
 from .evidence import sample_patches
 
 COPIES = {"restyled": restyled, "exported": exported}
+_MAKERS = (
+    *(LIBRARY / "models" / name for name in ("dinov2.py", "pooled.py")),
+    *(Path(__file__).with_name(name) for name in ("copies.py", "evidence.py", "features.py")),
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,7 +66,7 @@ class Encoder:
 
     def _entry(self, info: ImageInfo, copies: bool) -> Encoded | Skipped:
         try:
-            key = file_key(info, self._spec, "frozen")
+            key = file_key(info, self._spec, code_key(*_MAKERS), self._network.published, torch.__version__)
             path = self._cache / key[:2] / f"{key}.safetensors"
             entry = _read(path, info)
             if entry is None or (copies and not COPIES.keys() <= entry.arrays.keys()):
@@ -95,9 +99,9 @@ def _read(path: Path, info: ImageInfo) -> Encoded | None:
         with safe_open(path, "np") as file:
             metadata, names = file.metadata(), file.keys()
             arrays = {name: file.get_tensor(name) for name in names}
-    except (OSError, SafetensorError):
+        return Encoded(info, metadata["pixel_hash"], tuple(json.loads(metadata["doubts"])), arrays)
+    except UNREADABLE:
         return None
-    return Encoded(info, metadata["pixel_hash"], tuple(json.loads(metadata["doubts"])), arrays)
 
 
 def outputs_of(folder: Path, exams: Sequence[Exam], cache: Path) -> list[ExamOutputs]:
@@ -105,7 +109,7 @@ def outputs_of(folder: Path, exams: Sequence[Exam], cache: Path) -> list[ExamOut
     model = Model(folder, "cpu")
 
     def outputs(image: Encoded) -> ImageOutputs:
-        (prediction,) = model.predict(torch.tensor(image.arrays["original"])[None])
+        (prediction,) = model.predict(image.arrays["original"][None])
         features = dict.fromkeys(prediction.logits, prediction.features)
         return ImageOutputs(image.info, image.pixel_hash, features, prediction.logits, image.doubts + prediction.doubts)
 

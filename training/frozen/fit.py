@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
@@ -9,10 +10,11 @@ from MammoDensityLib.errors import MammoDensityError
 from MammoDensityLib.models.outputs import ExamOutputs, ImageOutputs
 from MammoDensityLib.uncertainty.unfamiliar import fit_familiarity
 
+from ..split import folds
 from .heads import balanced, category_limits, fit_categories, fit_vas, vas_logit
 from .recipe import FrozenRecipe
 from .sample import Sample
-from .score import Linear, exam_means, fit_score
+from .score import Linear, exam_categories, exam_means, fit_score
 
 _FEWEST_PATIENTS = 2
 _ROUNDING = (-0.02, 0.02)  # Of a reader's score, as a logit: half a point in the middle of the scale.
@@ -66,20 +68,34 @@ def _fit(
     labelled = np.isfinite(targets)
     if (count := len(set(sample.patient[labelled]))) < _FEWEST_PATIENTS:
         raise MammoDensityError(f"The fit needs at least {_FEWEST_PATIENTS} labelled patients; found {count}.")
-    patients = np.random.default_rng(seed).permutation(np.unique(sample.patient[labelled]))
-    folds = [np.isin(sample.patient, fold) for fold in np.array_split(patients, min(recipe.folds, count))]
-    scores = np.full((len(sample), 1), np.nan)
-    for held in folds:
-        scores[held] = fit_score(sample[~held], targets[~held], recipe)(sample.original[held])
-    scores[~labelled] = np.nan
-    score, heads = fit_score(sample, targets, recipe), {}
-    for name, link in links.items():
-        step = link(sample[labelled], scores[labelled], recipe)
-        logits = step(scores)
-        for held in folds:
-            logits[held] = link(sample[labelled & ~held], scores[labelled & ~held], recipe)(scores[held])
-        heads[name] = FittedHead(step.after(score), logits)
-    return heads
+    held_out = [
+        np.isin(sample.patient, sample.patient[labelled][rows])
+        for rows in folds(sample.patient[labelled], recipe.folds, seed)
+    ]
+
+    @cache
+    def score_without(left_out: frozenset[int]) -> Linear:
+        kept = ~np.any([np.zeros_like(labelled), *(held_out[fold] for fold in left_out)], axis=0)
+        return fit_score(sample[kept], targets[kept], recipe)
+
+    def layers_without(left_out: frozenset[int]) -> dict[str, Linear]:
+        """A link is fitted on held-out scores, and those too come from fits that did not see ``left_out``."""
+        scores, others = np.full((len(sample), 1), np.nan), set(range(len(held_out))) - left_out
+        for fold in others:
+            score = score_without(left_out | {fold} if len(others) > 1 else left_out)
+            scores[held_out[fold]] = score(sample.original[held_out[fold]])
+        rows = labelled & np.isfinite(scores[:, 0])
+        return {
+            name: link(sample[rows], scores[rows], recipe).after(score_without(left_out))
+            for name, link in links.items()
+        }
+
+    layers = layers_without(frozenset())
+    logits = {name: np.full((len(sample), len(layer.bias)), np.nan) for name, layer in layers.items()}
+    for fold, held in enumerate(held_out):
+        for name, layer in layers_without(frozenset({fold})).items():
+            logits[name][held & labelled] = layer(sample.original[held & labelled])
+    return {name: FittedHead(layer, logits[name]) for name, layer in layers.items()}
 
 
 def _by_exam(sample: Sample, scores: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -90,8 +106,8 @@ def _by_exam(sample: Sample, scores: np.ndarray, labels: np.ndarray) -> tuple[np
 
 def _to_categories(sample: Sample, scores: np.ndarray, recipe: FrozenRecipe) -> Linear:
     chosen = setting_thresholds(sample, np.ones(len(sample), dtype=bool))
-    means, labels, weights = _by_exam(sample[chosen], scores[chosen], sample.density[chosen])
-    categories = np.ceil(labels).astype(int)  # The denser breast's, when the two differ.
+    means, _, weights = _by_exam(sample[chosen], scores[chosen], sample.density[chosen])
+    categories = exam_categories(sample.density[chosen], sample.exam[chosen])
     return fit_categories(means, categories, balanced(categories, weights, np.array(recipe.class_shares)))
 
 

@@ -1,7 +1,7 @@
-"""The keys of a recipe with ``fit = "frozen"``. recipes/default.toml explains them."""
+"""The keys of a recipe with ``fit = "frozen"``. recipes/default-1.toml explains them."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from MammoDensityLib.categories import CATEGORIES
@@ -15,6 +15,8 @@ _LARGEST_SIDE = 1036  # Attention takes memory by the square of the patches.
 
 @dataclass(frozen=True)
 class FrozenRecipe:
+    """``film``, ``non_commercial`` and ``credits`` name tables' folders, and add to what is known of their images."""
+
     name: str
     fit: str
     size: tuple[int, int]
@@ -24,9 +26,9 @@ class FrozenRecipe:
     exported: float
     class_shares: tuple[float, ...]
     vas_medians: tuple[float, ...]
-    film: tuple[str, ...]
-    non_commercial: tuple[str, ...]
-    credits: Mapping[str, str]
+    film: tuple[str, ...] = ()
+    non_commercial: tuple[str, ...] = ()
+    credits: Mapping[str, str] = field(default_factory=dict)
     version: str = "1"
     licence: str | None = None
 

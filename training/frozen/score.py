@@ -41,6 +41,14 @@ def exam_means(values: np.ndarray, exam: np.ndarray) -> np.ndarray:
     return (sums.T / counts.astype(values.dtype)).T
 
 
+def exam_categories(density: np.ndarray, exam: np.ndarray) -> np.ndarray:
+    """The category of each exam's denser breast, in the order of ``exam_means``."""
+    numbers, owners = np.unique(exam, return_inverse=True)
+    categories = np.zeros(len(numbers), dtype=int)
+    np.maximum.at(categories, owners, density.astype(int))
+    return categories
+
+
 def fit_score(sample: Sample, targets: np.ndarray, recipe: FrozenRecipe) -> Linear:
     """Views of one exam share a label, so an exam of n images weighs as sqrt(n)."""
     _, owners, counts = np.unique(sample.exam, return_inverse=True, return_counts=True)

@@ -1,6 +1,5 @@
 """From tables to a model folder, for a recipe with ``fit = "frozen"``."""
 
-import os
 from dataclasses import replace
 
 import numpy as np
@@ -11,54 +10,47 @@ from MammoDensityLib.models.model import save_model
 from MammoDensityLib.uncertainty.head_kinds import Head
 
 from ..calibration import calibrated
-from ..check import Survey, survey_tables
+from ..data import Example, load_examples
 from ..description import describe
+from ..distributed import under_torchrun
 from ..run import Run, claim_folders
 from .evidence import fit_evidence
+from .features import Encoder
 from .fit import FittedHead, familiarity_of, fit_heads, held_out_exams, setting_thresholds
 from .recipe import FrozenRecipe
-from .sample import Sample, Tables, folder_name, sample_of
+from .sample import Sample, sample_of
 from .score import Linear
 
 
 def train_frozen(recipe: FrozenRecipe, run: Run) -> None:
-    if int(os.environ.get("WORLD_SIZE", 1)) > 1:
+    if under_torchrun():
         raise MammoDensityError("This recipe trains no network, and runs in one process: start it without torchrun.")
     claim_folders(run)
-    survey = survey_tables(run.tables, ("density", "vas"), unlabelled_tables=True)
-    lines = survey.accept(run.skip_unusable)
-    tables = survey.exams_by_table()
-    sample, skipped = sample_of(tables, recipe, run.cache, run.device)
-    reasons = {item.path: item.reason for item in skipped}
-    undecodable = tuple(row.fault(reasons[row.info.path]) for row in survey.rows if row.info.path in reasons)
-    for line in (*lines, *Survey(survey.rows, (), undecodable).accept(run.skip_unusable)):
-        print(line)
+    encoder = Encoder(recipe.spec, run.cache, run.device)
+    # No analysis would count an image that preprocessing doubts.
+    examples = [
+        _as_the_recipe_says(example, recipe)
+        for example in load_examples(run, recipe.spec, ("density", "vas"), unlabelled_tables=True)
+        if not example.doubts
+    ]
+    sample = sample_of(examples, encoder)
     heads = fit_heads(sample, recipe)
-    bundle = _described(recipe, tables, sample)
+    about = describe(examples, recipe.licence, "The frozen network is DINOv2, under Apache-2.0.")
+    bundle = Bundle(
+        recipe.name, recipe.version, "dinov2-pooled", recipe.spec, {}, about.data, about.licence, notes=about.notes
+    )
     for name, head in heads.items():
         bundle = _with_head(bundle, name, head, sample)
     save_model(run.out, bundle, _tensors(heads, sample, recipe))
     print(f"Wrote {run.out}, fitted on {bundle.training_data.description}.", *bundle.notes, sep="\n")
 
 
-def _described(recipe: FrozenRecipe, tables: Tables, sample: Sample) -> Bundle:
-    names = [*dict.fromkeys(folder_name(table) for table, _ in tables)]
-    data = describe([image.info for image in sample.images], (image.pixel_hash for image in sample.images))
-    unlabelled = np.count_nonzero(np.isnan(sample.density) & np.isnan(sample.vas))
-    credits = "; ".join(recipe.credits.get(name, "other data") for name in names)
-    restricted = " and ".join(name.upper() for name in names if name in recipe.non_commercial)
-    notes = (f"For non-commercial use only: the model was fitted on {restricted} data.",) if restricted else ()
-    terms = (*notes, "The terms of its training data apply. The frozen network is DINOv2, under Apache-2.0.")
-    return Bundle(
-        name=recipe.name,
-        version=recipe.version,
-        architecture="dinov2-pooled",
-        preprocessing=recipe.spec,
-        heads={},
-        training_data=replace(data, description=f"{data.description} ({unlabelled:,} images unlabelled): {credits}"),
-        licence=recipe.licence or " ".join(terms),
-        notes=notes,
-    )
+def _as_the_recipe_says(example: Example, recipe: FrozenRecipe) -> Example:
+    folder, source = example.table.resolve().parent.name.casefold(), example.source
+    if folder in recipe.non_commercial and not source.non_commercial:
+        source = replace(source, title=source.title or folder.upper(), non_commercial=True)
+    source = replace(source, credit=recipe.credits.get(folder, source.credit))
+    return replace(example, source=source, film=example.film or folder in recipe.film)
 
 
 def _with_head(bundle: Bundle, name: str, fitted: FittedHead, sample: Sample) -> Bundle:

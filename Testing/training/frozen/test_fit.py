@@ -14,7 +14,7 @@ from training.frozen.sample import Sample
 from training.frozen.score import exam_means, fit_score
 from training.recipe import read_recipe
 
-RECIPE = frozen_recipe(read_recipe("default"))
+RECIPE = frozen_recipe(read_recipe("default-1"))
 RIDGE_ALONE = replace(RECIPE, restyled=0, exported=0)
 
 

@@ -26,8 +26,24 @@ def without(rows, *columns):
     return [{key: value for key, value in row.items() if key not in columns} for row in rows]
 
 
-def train(folder, out, *tables):
-    given = ["--recipe", "default", "--size", "64x48", "--cache", folder / "cache", "--out", out, "--manifest", *tables]
+def train(folder, out, *tables, keys=""):
+    """With a recipe file as a user wrote it when this fit was the default."""
+    recipe = folder / "ours.toml"
+    recipe.write_text(f'base = "default"\nfolds = 2\n{keys}')
+    given = [
+        "--recipe",
+        recipe,
+        "--workers",
+        0,
+        "--size",
+        "64x48",
+        "--cache",
+        folder / "cache",
+        "--out",
+        out,
+        "--manifest",
+        *tables,
+    ]
     assert main([str(argument) for argument in given]) == 0
     return read_bundle(out)
 
