@@ -41,11 +41,11 @@ class Encoder(Protocol):
 class OnnxEncoder:
     """A CPU is as fast on single images as on a batch, and their numbers then depend on no other image."""
 
-    def __init__(self, architecture: Architecture, state: Tensors) -> None:
+    def __init__(self, architecture: Architecture, state: Tensors, size: tuple[int, int] | None = None) -> None:
         shapes = needed_shapes(architecture.graph)
         if unused := [name for name in state if name not in shapes and not name.endswith("num_batches_tracked")]:
             raise ValueError(f"{architecture.name} has no place for the tensor {unused[0]}")
-        self._graph = Graph(architecture.graph, state)
+        self._graph = Graph(architecture.graph, state, size)
 
     def encode(self, arrays: Sequence[np.ndarray], evidence: bool) -> tuple[np.ndarray, np.ndarray | None]:
         runs = [self._graph.run(array[None]) for array in arrays]
@@ -138,7 +138,8 @@ class Model:
 
     def _on_cpu(self, state: Tensors) -> Encoder:
         try:
-            return OnnxEncoder(self.architecture, state)
+            spec = self.bundle.preprocessing
+            return OnnxEncoder(self.architecture, state, (spec.rows, spec.columns))
         except ValueError as error:
             raise damaged_weights(self.folder, error) from error
 

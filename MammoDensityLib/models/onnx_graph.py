@@ -26,15 +26,18 @@ def check_shapes(tensors: Mapping[str, np.ndarray], shapes: Mapping[str, tuple[i
 class Graph:
     """Each call runs on its caller's thread, and any number of threads may call at once.
 
-    Tensors that do not fit the graph raise ``ValueError``.
+    Tensors that do not fit the graph raise ``ValueError``. With ``size``, the rows and columns of every input, all
+    that depends on the size alone is computed once.
     """
 
-    def __init__(self, path: Path, tensors: Mapping[str, np.ndarray]) -> None:
+    def __init__(self, path: Path, tensors: Mapping[str, np.ndarray], size: tuple[int, int] | None = None) -> None:
         shapes, runtime = needed_shapes(path), _runtime()
         check_shapes(tensors, shapes)
         options = runtime.SessionOptions()
         options.intra_op_num_threads = 1
         options.log_severity_level = 4  # Errors arrive as exceptions, and need not be printed too.
+        for name, length in zip(("rows", "columns"), size or (), strict=False):
+            options.add_free_dimension_override_by_name(name, length)
         arrays = [np.ascontiguousarray(tensors[name], np.float32) for name in shapes]
         values = [runtime.OrtValue.ortvalue_from_numpy(array) for array in arrays]
         options.add_external_initializers([*shapes], values)

@@ -72,7 +72,12 @@ def fetch(published: Published) -> Path:
 
 
 def _download(published: Published, remark: str = "") -> Path:
-    """With a pinned revision, the hub's client answers from its cache without the network."""
+    """The cache's layout is documented. Looking there first saves loading the hub's client, a fifth of a second."""
+    from huggingface_hub.constants import HF_HUB_CACHE
+
+    repository = Path(HF_HUB_CACHE, "--".join(["models", *published.repository.split("/")]))
+    if (cached := repository / "snapshots" / published.revision / _FILE).is_file():
+        return cached
     from huggingface_hub import hf_hub_download
 
     try:

@@ -77,6 +77,7 @@ def test_an_exported_model_needs_no_hub(tmp_path, monkeypatch):
     expected = Model(RELEASED_DEFAULTS[0]).hash
     assert main(["export-model", "--out", str(tmp_path)]) == 0
     monkeypatch.setattr("huggingface_hub.hf_hub_download", blocked)
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path / "empty"))
     assert Model(tmp_path).hash == expected
     with pytest.raises(MammoDensityError, match="mammodensity export-model"):
         Model(RELEASED_DEFAULTS[0])

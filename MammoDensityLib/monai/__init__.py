@@ -1,0 +1,7 @@
+"""MammoDensity in MONAI's pipelines and bundles. Nothing else imports this, since MONAI takes seconds to load."""
+
+from .density_network import DensityNetwork
+from .evaluator import DensityEvaluator
+from .transforms import LoadMammogramd, ScoreMammogramd
+
+__all__ = ["DensityEvaluator", "DensityNetwork", "LoadMammogramd", "ScoreMammogramd"]

@@ -1,0 +1,55 @@
+"""What a bundle runs. MONAI's own evaluators need Ignite, and stop at the first file that is no mammogram."""
+
+import json
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import torch
+from monai.data import Dataset
+from monai.inferers import Inferer
+
+from ..errors import MammoDensityError, UnusableImageError
+from ..storage.atomic import atomic_path
+
+
+@dataclass(frozen=True)
+class DensityEvaluator:
+    """Scores the ``image`` of each item, and writes the scores to ``output`` as JSON, with what was skipped."""
+
+    dataset: Dataset
+    network: torch.nn.Module
+    inferer: Inferer
+    postprocessing: Callable[[dict[str, Any]], dict[str, Any]]
+    device: torch.device
+    output: str
+
+    @torch.inference_mode()
+    def run(self) -> dict[str, Any]:
+        images, skipped = [], []
+        for index, given in enumerate(self.dataset.data):
+            try:
+                item = self.dataset[index]
+            except RuntimeError as error:
+                skipped.append({"path": str(given["image"]), "reason": str(_unusable_image(error))})
+                continue
+            [row] = self.inferer(item["image"][None].to(self.device), self.network)
+            images.append({"path": str(given["image"]), **self.postprocessing(item | {"pred": row})["pred"]})
+        if not images:
+            cause = skipped[0]["reason"] if skipped else "there are no files; give their folder as --dataset_dir"
+            raise MammoDensityError(f"No mammogram was analysed: {cause}.")
+        document = {"format_version": 1, "images": images, "skipped": skipped}
+        with atomic_path(Path(self.output)) as scratch:
+            scratch.write_text(json.dumps(document, indent=1, allow_nan=False) + "\n", encoding="utf-8")
+        return document
+
+
+def _unusable_image(error: RuntimeError) -> UnusableImageError:
+    """MONAI wraps a transform's error, once for each level of composition. Any other failure ends the run."""
+    cause: BaseException | None = error
+    while cause and not isinstance(cause, UnusableImageError):
+        cause = cause.__cause__
+    if not cause:
+        raise error
+    return cause
