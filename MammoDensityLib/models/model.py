@@ -15,13 +15,11 @@ from ..uncertainty.unfamiliar import PREFIX as FAMILIARITY
 from ..uncertainty.unfamiliar import UNLIKE_TRAINING, unfamiliarity
 from .architectures import Architecture, architecture_named
 from .bundle import WEIGHTS_FILE, Bundle, model_hash, read_bundle, write_bundle
-from .device import CPU, Device, choose_device, find_device, parse_device
+from .device import CPU, Device, find_device, parse_device
 from .folders import weights_checksum
 from .onnx_graph import Graph, check_shapes, needed_shapes
 from .published import read_backbone
 from .weights import Tensors, damaged_weights, merged, read_tensors, write_tensors
-
-__all__ = ["Model", "Prediction", "choose_device", "save_model"]
 
 
 @dataclass(frozen=True, eq=False)

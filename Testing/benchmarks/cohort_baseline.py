@@ -1,6 +1,5 @@
 """The script that anyone would write: pydicom, ``apply_voi_lut``, resize, and one float32 forward pass an image."""
 
-import time
 from collections import Counter
 from contextlib import contextmanager
 
@@ -9,12 +8,11 @@ import pydicom
 import SimpleITK as sitk
 import torch
 from pydicom.pixels import apply_modality_lut, apply_voi_lut
-from torch.nn.attention import SDPBackend, sdpa_kernel
-from torch.utils.flop_counter import FlopCounterMode
 
 from MammoDensityLib import ImageInfo, Mammogram
+from MammoDensityLib.models.bundle import read_bundle
 from MammoDensityLib.models.folders import model_folders
-from MammoDensityLib.models.model import Model
+from MammoDensityLib.monai import DensityNetwork
 from MammoDensityLib.preprocessing import prepare
 
 
@@ -33,16 +31,16 @@ class Stopwatch(Counter):
 
 
 class Baseline:
-    """The default model's network and its crop and resize, so that the two sides' probabilities can be compared."""
+    """The network and the crop of default-1, so that the two sides' probabilities can be compared."""
 
     def __init__(self):
-        model = Model(model_folders(None)["birads"], "cpu")
-        self.network, self.spec = model.network, model.bundle.preprocessing
+        self.network = DensityNetwork("default-1")
+        self.spec = read_bundle(model_folders("default-1")["birads"]).preprocessing
 
     def probabilities(self, path, watch):
         inputs = self.inputs(path, watch)
         with watch.stage("network"), torch.no_grad():
-            return self.network(inputs)["birads"].softmax(1)[0].numpy()
+            return self.network(inputs)[0, :4].softmax(0).numpy()
 
     def inputs(self, path, watch):
         with watch.stage("decode"):
@@ -55,22 +53,6 @@ class Baseline:
                 shown = 1 - shown
         with watch.stage("resize"):
             return torch.from_numpy(prepare(Mammogram(shown, ImageInfo(str(path))), self.spec).array)[None]
-
-    def operations(self, inputs):
-        """Floating-point operations in one pass. The counter sees attention only when it is spelled out."""
-        with FlopCounterMode(display=False) as counter, sdpa_kernel(SDPBackend.MATH), torch.no_grad():
-            self.network(inputs)
-        return counter.get_total_flops()
-
-
-def matmul_rate():
-    """The best float32 operations a second of torch's threads, on a large square product."""
-    matrix, best = torch.rand(1536, 1536), np.inf
-    for _ in range(10):
-        started = time.perf_counter()
-        matrix @ matrix
-        best = min(best, time.perf_counter() - started)
-    return 2 * len(matrix) ** 3 / best
 
 
 def _pixels(dataset, path):

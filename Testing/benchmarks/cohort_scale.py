@@ -2,10 +2,9 @@
 
 import csv
 import subprocess
-import sysconfig
+import sys
 import time
 from contextlib import suppress
-from pathlib import Path
 
 import psutil
 import pydicom
@@ -14,7 +13,8 @@ from pydicom.uid import generate_uid
 from MammoDensityLib.io.exams import scan
 from MammoDensityLib.phantom import write_exam
 
-COMMAND = Path(sysconfig.get_path("scripts"), "mammodensity")
+COMMAND = (sys.executable, "-c", "import sys; from MammoDensityLib.cli import main; sys.exit(main())")
+"""What the command `mammodensity` does, with the checkout that is the current folder."""
 
 
 def write_copies(paths, folder, copies):
@@ -41,22 +41,22 @@ def scan_seconds(folder, files):
     return seconds
 
 
-def cohort_run(exams, count, folder):
+def cohort_run(exams, count, folder, checkout=None):
     """Seconds and peak bytes for ``count`` patients, who take the lists of files in ``exams`` in turn."""
     folder.mkdir()
     with (folder / "cohort.csv").open("w", newline="") as file:
         rows = ((path.absolute(), patient, 1) for patient in range(count) for path in exams[patient % len(exams)])
         csv.writer(file).writerows([("path", "patient_id", "exam_id"), *rows])
     outputs = (part for kind in ("csv", "json", "html") for part in (f"--{kind}", folder / f"result.{kind}"))
-    measured = _watched("analyze", "--manifest", folder / "cohort.csv", *outputs)
+    measured = _watched(checkout, "analyze", "--manifest", folder / "cohort.csv", *outputs)
     assert len((folder / "result.csv").read_bytes().splitlines()) == 1 + count
     return measured
 
 
-def _watched(*arguments):
+def _watched(checkout, *arguments):
     """The peak is of the summed resident memory, which counts shared libraries once for each process."""
     started, peak = time.perf_counter(), 0
-    with subprocess.Popen([COMMAND, *arguments], stdout=subprocess.DEVNULL) as command:
+    with subprocess.Popen([*COMMAND, *arguments], cwd=checkout, stdout=subprocess.DEVNULL) as command:
         root = psutil.Process(command.pid)
         while command.poll() is None:
             with suppress(psutil.NoSuchProcess):
