@@ -21,7 +21,7 @@ from .sample import Sample
 
 _COUNT = len(CATEGORIES)
 _LOG_ODDS_PER_SD = 2.8  # Suits a ranking with a Spearman of 0.7 to 0.8. Chosen with sources left out.
-_MOST_SHARPENING = 2.0  # A model that hardly tells these exams apart must not come out confident.
+_MOST_SHARPENING = 1.5  # A model that hardly tells these exams apart must not come out confident.
 _ROUNDS = 30
 _MISSES_ALLOWED = 0.5  # Of those that a level allows. The rest are kept for a site where the model ranks worse.
 _SCORES = 999
@@ -32,7 +32,7 @@ def place_thresholds(sample: Sample, shares: Sequence[float]) -> LastLayer:
     scores = sample.mixing @ density_scores(sample.logits)
     below = np.cumsum(shares)[:-1]
     # The thresholds of a small sample are themselves in doubt.
-    slope = min(_LOG_ODDS_PER_SD / scores.std(), _MOST_SHARPENING) / np.sqrt(1 + 4 / sample.patient_count)
+    slope = min(_LOG_ODDS_PER_SD / scores.std(), _MOST_SHARPENING) / np.sqrt(1 + 10 / sample.patient_count)
     thresholds = np.quantile(scores, np.minimum(below, 1))
     for _ in range(_ROUNDS):
         for index, share in enumerate(below):

@@ -41,13 +41,14 @@ def _finding(head: str, fit: HeadFit, level: float) -> tuple[bool | None, str]:
     loss, coverage = fit.figures[_LOSSES[head]], fit.figures["coverage"]
     size = fit.figures["set_size" if head == "birads" else "width"]
     regions = "sets" if head == "birads" else "intervals"
-    negligible = abs(loss.change.value) < _NEGLIGIBLE * loss.before.value
+    # A fold may have chosen a change that the whole sample did not. The profile then holds none of it.
+    negligible = fit.method == "none" or abs(loss.change.value) < _NEGLIGIBLE * loss.before.value
     if not negligible and loss.change.high < 0:
         return True, "the profile is better than none"
     if not negligible and loss.change.low > 0:
         return False, "the profile is worse than none, so do not use it"
     if fit.patients >= patients_needed(level) and not _falls_short(coverage.after, level):
-        if _falls_short(coverage.before, level):
+        if _falls_short(coverage.before, level) or (coverage.before.value < level and coverage.change.low > 0):
             return True, f"the profile is better than none in its {regions}, which were too narrow without it"
         if size.change.high < 0:
             return True, f"the profile is better than none in its {regions}, which are narrower and still hold"
@@ -73,6 +74,9 @@ def _amounts(head: str, fit: HeadFit) -> str:
     else:
         agreement = f"The error (RMSE) goes {moves('rmse', '.1f')} points"
         size = f"an interval {moves('width', '.0f')} points"
+    if fit.method == "none":
+        unchanged = "categories stay" if head == "birads" else "VAS stays"
+        return f"The {unchanged} unadjusted; coverage goes {moves('coverage', '.0%')}, and {size}."
     return f"{agreement}, coverage {moves('coverage', '.0%')}, and {size}."
 
 

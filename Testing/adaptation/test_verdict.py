@@ -5,7 +5,7 @@ from MammoDensityLib.adaptation.verdict import judge
 from MammoDensityLib.statistics.bootstrap import Estimate
 
 
-def fit_with(loss=0.0, reach=0.1, covered=0.9, size=0.0, patients=50):
+def fit_with(loss=0.0, reach=0.1, covered=0.9, size=0.0, patients=50, method="thresholds"):
     """``loss`` and ``size`` are changes, and ``covered`` is the coverage without the profile."""
 
     def figure(before, change, reach):
@@ -19,7 +19,7 @@ def fit_with(loss=0.0, reach=0.1, covered=0.9, size=0.0, patients=50):
         "coverage": figure(covered, 0.9 - covered, 0.08),
         "set_size": figure(2, size, 0.1),
     }
-    return HeadFit("thresholds", patients, patients, patients, figures)
+    return HeadFit(method, patients, patients, patients, figures)
 
 
 @pytest.mark.parametrize(
@@ -30,6 +30,7 @@ def fit_with(loss=0.0, reach=0.1, covered=0.9, size=0.0, patients=50):
         (fit_with(0.05), False, "may be slightly worse"),
         (fit_with(0.2, covered=0.7), False, "worse than none, so do not use it"),
         (fit_with(), False, "nothing to correct"),
+        (fit_with(0.2, method="none"), False, "nothing to correct. The categories stay unadjusted; coverage"),
         (fit_with(covered=0.7), True, "too narrow without it"),
         (fit_with(size=-0.4), True, "narrower and still hold"),
         (fit_with(-0.2, patients=5), None, "too few to tell"),

@@ -107,7 +107,7 @@ def _exams(table: Path) -> tuple[Exam, ...]:
 
 def _trained(options: argparse.Namespace, name: str, table: Path) -> Path:
     folder = options.out / name
-    settings = {"recipe": "default", "manifest": table, "out": folder, "cache": options.cache}
+    settings = {"recipe": "default-1", "manifest": table, "out": folder, "cache": options.cache}
     if not (folder / BUNDLE_FILE).exists() and train.main([f"--{key}={value}" for key, value in settings.items()]):
         raise MammoDensityError(f"The model {name} could not be trained.")
     return folder
