@@ -20,10 +20,10 @@ lint: .venv/tests
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
-.venv/product: pyproject.toml constraints.txt | $(BIN)/python
+.venv/product: pyproject.toml setup.py constraints.txt | $(BIN)/python
 	$(INSTALL) --editable .
 	@touch $@
 
-.venv/tests: pyproject.toml constraints.txt | $(BIN)/python
+.venv/tests: pyproject.toml setup.py constraints.txt | $(BIN)/python
 	$(INSTALL) --editable '.[test]'
 	@touch $@ .venv/product

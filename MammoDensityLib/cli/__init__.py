@@ -11,9 +11,16 @@ from collections.abc import Sequence
 from ..categories import RESEARCH_ONLY
 from ..errors import MammoDensityError
 from ..version import __version__
-from . import adapt, analyze, demo, evaluate, export_model
+from . import adapt, analyze, demo, evaluate, export_model, train
 
-_COMMANDS = {"analyze": analyze, "adapt": adapt, "evaluate": evaluate, "demo": demo, "export-model": export_model}
+_COMMANDS = {
+    "analyze": analyze,
+    "adapt": adapt,
+    "evaluate": evaluate,
+    "demo": demo,
+    "export-model": export_model,
+    "train": train,
+}
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -29,7 +36,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     options = parser.parse_args(arguments)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # A patient's name need not fit the terminal's encoding.
-    atexit.register(gc.freeze)  # Collecting torch's objects would delay the exit noticeably.
+    atexit.register(gc.freeze)  # Collecting the libraries' objects would delay the exit noticeably.
     try:
         status = options.run(options)
         sys.stdout.flush()

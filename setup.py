@@ -1,0 +1,10 @@
+"""The wheel carries training/, without its experiments, inside the library. pyproject.toml cannot find it there."""
+
+from setuptools import find_namespace_packages, setup
+
+library = find_namespace_packages(include=["MammoDensityLib*"])
+training = find_namespace_packages(include=["training*"], exclude=["training.experiments*"])
+setup(
+    packages=[*library, *(f"MammoDensityLib.{name}" for name in training)],
+    package_dir={"MammoDensityLib.training": "training"},
+)
