@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from safetensors.numpy import save_file
 
 from MammoDensityLib.io.mammogram import Labels
 from MammoDensityLib.io.read import read_info, read_mammogram
@@ -11,6 +12,7 @@ from MammoDensityLib.pipeline.decode import Decoder
 from MammoDensityLib.preprocessing import prepare
 from MammoDensityLib.preprocessing.spec import Preprocessing
 from Testing.training.support import train
+from training import cache
 from training.cache import file_key, fill_cache, read_array
 
 SPEC = Preprocessing("squires", 40, 32)
@@ -56,3 +58,21 @@ def test_later_epochs_and_later_runs_decode_nothing(small, table, tmp_path, monk
     assert train("squires-ordinal", table, tmp_path / "first", "--epochs", 2, "--cache", tmp_path / "cache") == 0
     assert train("squires-regression", table, tmp_path / "second", "--cache", tmp_path / "cache") == 0
     assert len(decoded) == len(set(decoded)) == 24
+
+
+def test_the_key_follows_the_code_that_prepares_an_image(info, tmp_path, monkeypatch):
+    assert any(place.name == "preprocessing" and place.is_dir() for place in cache._MAKERS)
+    keys = set()
+    for name, code in (("first", "BLUR = 1"), ("same", "BLUR = 1"), ("changed", "BLUR = 2")):
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "step.py").write_text(code)
+        monkeypatch.setattr(cache, "_MAKERS", (tmp_path / name,))
+        keys.add(file_key(info, SPEC))
+    assert len(keys) == 2
+
+
+@pytest.mark.parametrize("metadata", [None, {"another": "program's"}])
+def test_another_programs_file_in_an_entrys_place_is_replaced(info, tmp_path, metadata):
+    entry = fill(tmp_path, info)
+    save_file({"weights": np.zeros(1)}, tmp_path / entry.name, metadata)
+    assert fill(tmp_path, info) == entry

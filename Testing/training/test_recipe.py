@@ -1,7 +1,8 @@
 import pytest
 
 from MammoDensityLib.errors import MammoDensityError
-from Testing.training.support import recipe_of
+from Testing.training.support import recipe_of, train
+from training.frozen.recipe import frozen_recipe
 from training.recipe import gradient_recipe, read_recipe
 
 
@@ -59,3 +60,17 @@ def test_a_recipe_that_cannot_be_read_says_why(tmp_path, text, message):
         (tmp_path / "ours.toml").write_text(text)
     with pytest.raises(MammoDensityError, match=message):
         read_recipe(str(tmp_path / "ours.toml"))
+
+
+@pytest.mark.parametrize("key", ['fit = "frozen"', "ridge = 0.5", 'film = ["ours"]'])
+def test_a_file_that_changes_the_first_default_still_gets_it(tmp_path, key):
+    (tmp_path / "ours.toml").write_text(f'base = "default"\n{key}')
+    recipe = frozen_recipe(read_recipe(str(tmp_path / "ours.toml")))
+    assert (recipe.name, recipe.restyled, recipe.size) == ("ours", 0.7, (231, 161))
+
+
+@pytest.mark.parametrize("fit", ['"frozn"', '["frozen"]', "1"])
+def test_an_unknown_fit_is_refused_with_the_known_ones(tmp_path, capsys, fit):
+    (tmp_path / "ours.toml").write_text(f"fit = {fit}")
+    assert train(tmp_path / "ours.toml", "table.csv", tmp_path / "model") == 1
+    assert "must be one of gradient, frozen" in capsys.readouterr().err

@@ -8,8 +8,10 @@ from pathlib import Path
 
 import pytest
 import torch
-from safetensors.torch import load_file
+from safetensors import safe_open
+from safetensors.torch import load_file, save_file
 
+from Testing.release.runs import FIXTURES
 from Testing.training.support import SCRIPT, arguments_of, read_rows, same_weights, train, write_rows
 from training import learner
 from training.checkpoint import read_checkpoint
@@ -119,3 +121,15 @@ def test_a_checkpoint_of_format_1_opens(tmp_path):
     assert checkpoint.progress.settings["learning_rate"] == 1e-4
     assert checkpoint.latest.keys() == checkpoint.selected.keys() >= {"heads.birads.weight"}
     assert torch.equal(checkpoint.optimiser["0.exp_avg"], load_file(sample)["optimiser/0.exp_avg"])
+
+
+@pytest.mark.parametrize("lost", ["latest/heads.birads.bias", "selected/heads.birads.bias", "optimiser/0.step", "data"])
+def test_a_checkpoint_that_lacks_a_part_is_refused_in_a_sentence(small, tmp_path, capsys, lost):
+    with safe_open(FIXTURES / "run" / "checkpoint.safetensors", "pt") as file:
+        tensors = {name: file.get_tensor(name) for name in set(file.keys()) - {lost}}
+        progress = file.metadata()["progress"].replace(f'"{lost}"', '"other"')
+    (tmp_path / "run").mkdir()
+    save_file(tensors, tmp_path / "run" / "checkpoint.safetensors", {"progress": progress})
+    more = ("--learning-rate", 0.01, "--epochs", 2, "--resume")
+    assert train("matthews", FIXTURES / "cohort" / "split.csv", tmp_path / "run", *more) == 1
+    assert ("Cannot resume" if lost == "data" else "is damaged") in capsys.readouterr().err

@@ -13,7 +13,7 @@ from MammoDensityLib.io.read import read_mammogram
 from MammoDensityLib.models.bundle import read_bundle
 from MammoDensityLib.pipeline.pipeline import Pipeline
 from Testing.io.dicom_factory import stored, write_dicom
-from Testing.training.support import read_rows, train, write_rows
+from Testing.training.support import arguments_of, read_rows, same_weights, train, write_rows
 from training.checkpoint import read_checkpoint
 
 
@@ -146,3 +146,15 @@ def test_a_blocked_download_says_how_to_carry_the_weights_in_before_any_image_is
     assert train("squires-ordinal", table, table.parent / "model") == 1
     assert "(blocked). Where downloads are blocked, start this recipe once" in capsys.readouterr().err
     assert not list(table.parent.rglob("*.safetensors"))
+
+
+def test_a_schedulers_world_size_without_torchrun_is_refused_in_a_sentence(table, monkeypatch, capsys):
+    monkeypatch.setenv("WORLD_SIZE", "2")
+    assert train("matthews", table, table.parent / "model") == 1
+    assert "Start several processes with torchrun" in capsys.readouterr().err
+
+
+def test_the_command_gives_the_weights_of_the_script(small, table, tmp_path):
+    assert cli.main(["train", *arguments_of("matthews", table, tmp_path / "command")]) == 0
+    assert train("matthews", table, tmp_path / "script") == 0
+    assert same_weights(tmp_path / "command", tmp_path / "script")

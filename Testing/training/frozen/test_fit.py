@@ -87,14 +87,25 @@ def test_with_readers_scores_the_vas_head_is_least_squares_despite_a_far_outlier
     assert found[:-1] == pytest.approx(expected.cdf(vas_logit(BINS[:-1] + 0.5)), abs=0.005)
 
 
-def test_held_out_logits_do_not_know_their_patients_labels():
+@pytest.mark.parametrize("folds", [2, 5])
+@pytest.mark.parametrize("head", ["birads", "vas"])
+def test_a_patients_label_reaches_her_held_out_logits_neither_through_the_score_nor_through_the_link(head, folds):
     sample = sample_with(patients=40)
     own = sample.patient == "0"
     changed = replace(sample, density=np.where(own, 3 - sample.density, sample.density))
-    first, second = (fit_heads(each, RECIPE)["birads"] for each in (sample, changed))
-    chances = [special.softmax(head.held_out[own], axis=1) for head in (first, second)]
-    assert chances[0].argmax(axis=1).tolist() == chances[1].argmax(axis=1).tolist()
+    first, second = (fit_heads(each, replace(RECIPE, folds=folds))[head] for each in (sample, changed))
+    assert np.array_equal(first.held_out[own], second.held_out[own])
     assert not np.allclose(first.layer.weight, second.layer.weight)
+
+
+def test_an_exam_takes_the_category_of_its_denser_breast():
+    """Every exam with a breast of c has one of a, so their mean is b, and no exam is."""
+    sample = sample_with()
+    sample = sample[sample.density != 1]
+    uneven = sample.density == 2
+    sample = replace(sample, density=np.where(uneven & (np.arange(len(sample)) % 2 == 0), 0, sample.density))
+    categories = fit_heads(sample, RECIPE)["birads"].layer(sample.original[uneven]).argmax(axis=1)
+    assert np.mean(categories == 2) > 0.7
 
 
 def test_film_sets_the_thresholds_only_when_there_is_nothing_else():

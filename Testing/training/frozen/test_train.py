@@ -1,3 +1,5 @@
+import shutil
+
 import numpy as np
 import pytest
 
@@ -26,25 +28,16 @@ def without(rows, *columns):
     return [{key: value for key, value in row.items() if key not in columns} for row in rows]
 
 
-def train(folder, out, *tables, keys=""):
+def status(folder, out, *tables, keys=""):
     """With a recipe file as a user wrote it when this fit was the default."""
     recipe = folder / "ours.toml"
     recipe.write_text(f'base = "default"\nfolds = 2\n{keys}')
-    given = [
-        "--recipe",
-        recipe,
-        "--workers",
-        0,
-        "--size",
-        "64x48",
-        "--cache",
-        folder / "cache",
-        "--out",
-        out,
-        "--manifest",
-        *tables,
-    ]
-    assert main([str(argument) for argument in given]) == 0
+    given = ["--recipe", recipe, "--size", "64x48", "--cache", folder / "cache", "--out", out, "--manifest", *tables]
+    return main([str(argument) for argument in (*given, "--workers", 0)])
+
+
+def train(folder, out, *tables, keys=""):
+    assert status(folder, out, *tables, keys=keys) == 0
     return read_bundle(out)
 
 
@@ -53,6 +46,7 @@ def test_the_folder_gives_in_an_analysis_what_the_fit_saw(folder, women, tmp_pat
     bundle = train(folder, out, table)
     assert len(bundle.heads["birads"].calibrations["categories"].scores) == 12
     assert (bundle.heads["vas"].source, bundle.heads["vas"].calibrations) == ("categories", {})
+    assert "non-commercial" not in bundle.licence
     assert "simulated-" not in (out / "bundle.json").read_text()
 
     pipeline = Pipeline(out, workers=0)
@@ -71,17 +65,42 @@ def test_vas_labels_give_a_calibrated_vas(folder, women, tmp_path):
     assert {len(calibration.scores) for calibration in bundle.heads["vas"].calibrations.values()} == {12}
 
 
-def test_even_unlabelled_rsna_images_make_a_model_non_commercial(folder, women, tmp_path):
-    (tmp_path / "RSNA").mkdir()
-    labelled = write_rows(tmp_path / "table.csv", women[:20])
-    unlabelled = write_rows(tmp_path / "RSNA" / "table.csv", without(women[20:], "density", "vas_1", "vas_2"))
-    assert "non-commercial" not in train(folder, tmp_path / "free", labelled).licence
-    restricted = train(folder, tmp_path / "restricted", labelled, unlabelled)
-    assert "non-commercial" in restricted.licence and "non-commercial" in restricted.notes[0]
+def test_even_unlabelled_rsna_images_under_other_names_make_a_model_non_commercial(folder, women, tmp_path, data):
+    first = read_rows(data / "rsna" / "unlabelled.csv")[0]
+    copy = shutil.copy(data / "rsna" / first["path"], tmp_path / "renamed.jpg")
+    labelled = write_rows(tmp_path / "table.csv", without(women, "vas_1", "vas_2"))
+    unlabelled = write_rows(tmp_path / "more.csv", [{"path": copy, "patient_id": "another"}])
+    bundle = train(folder, tmp_path / "model", labelled, unlabelled)
+    assert "non-commercial" in bundle.licence and "non-commercial" in bundle.notes[0]
+    assert "(1 images unlabelled): RSNA Screening" in bundle.training_data.description
+
+
+def test_a_table_may_state_that_it_is_film_and_its_terms(folder, women, tmp_path):
+    rows = [row | {"Kind": "Film", "Licence": "CC BY-NC 4.0"} for row in without(women, "vas_1", "vas_2")]
+    bundle = train(folder, tmp_path / "model", write_rows(tmp_path / "table.csv", rows))
+    assert "film exams" in bundle.heads["birads"].calibrations["categories"].calibrated_on
+    assert "CC BY-NC 4.0" in bundle.licence and "non-commercial" in bundle.notes[0]
+
+
+def test_a_recipe_may_still_name_folders(folder, women, tmp_path):
+    (tmp_path / "Ward").mkdir()
+    table = write_rows(tmp_path / "Ward" / "table.csv", without(women, "vas_1", "vas_2"))
+    keys = 'film = ["ward"]\nnon_commercial = ["ward"]\ncredits = {ward = "Our ward"}'
+    bundle = train(folder, tmp_path / "model", table, keys=keys)
+    assert "film exams" in bundle.heads["birads"].calibrations["categories"].calibrated_on
+    assert bundle.training_data.description.endswith(": Our ward")
+    assert bundle.notes[0] == "For non-commercial use only: the model was fitted on WARD data."
+
+
+def test_a_picture_under_two_patients_cannot_fall_into_two_folds(folder, women, tmp_path, capsys):
+    twin = women[0] | {"path": shutil.copy(women[0]["path"], tmp_path / "copy.png"), "patient_id": "another"}
+    table = write_rows(tmp_path / "table.csv", without([*women, twin], "vas_1", "vas_2"))
+    assert status(folder, tmp_path / "model", table) == 1
+    assert "has the same pixels as" in capsys.readouterr().err
 
 
 def test_a_second_fit_encodes_nothing_and_gives_the_same_weights(folder, women, tmp_path, monkeypatch):
-    table = write_rows(tmp_path / "table.csv", women)
+    table = write_rows(tmp_path / "table.csv", without(women, "vas_1", "vas_2"))
     train(folder, tmp_path / "first", table)
     monkeypatch.delattr(features, "read_and_prepare")
     train(folder, tmp_path / "second", table)
