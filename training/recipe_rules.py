@@ -42,9 +42,8 @@ NOT_NEGATIVE = number("a number of at least 0", lambda value: value >= 0)
 
 def checked(kind: Any, keys: Mapping[str, Any], rules: Mapping[str, Rule], conflicts: Sequence[str] = ()) -> Any:
     """The dataclass ``kind``, built from ``keys``."""
-    problems = [
-        f"{field.name} is missing" for field in fields(kind) if field.default is MISSING and field.name not in keys
-    ]
+    needed = (field.name for field in fields(kind) if field.default is field.default_factory is MISSING)
+    problems = [f"{name} is missing" for name in needed if name not in keys]
     for key, value in keys.items():
         if key not in rules:
             close = difflib.get_close_matches(key, rules, n=1)
