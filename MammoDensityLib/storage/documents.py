@@ -62,7 +62,8 @@ def parse_document(kind: type[T], document: Any, *, what: str, newest: int) -> T
             )
         return from_plain(kind, document)
     except (AttributeError, KeyError, TypeError, ValueError) as error:
-        raise MammoDensityError(f"{what} is damaged or is another kind of file ({error!r}).") from error
+        cause = f"it has no {error}" if isinstance(error, KeyError) else error
+        raise MammoDensityError(f"{what} is damaged or is another kind of file ({cause}).") from error
 
 
 def read_document(kind: type[T], path: Path, *, what: str, newest: int) -> T:
