@@ -3,12 +3,10 @@
 from array import array
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import replace
 from datetime import date
 from functools import lru_cache
 from math import isnan, nan
-from operator import eq
-from typing import NamedTuple, overload
+from typing import NamedTuple
 
 from ..io.cells import is_missing
 from ..io.tables import column_key
@@ -30,7 +28,9 @@ class View(NamedTuple):
 
 
 class Visit(NamedTuple):
-    """What is kept of an exam, at about a twentieth of its size. ``values`` are each view's VAS and percent dense."""
+    """What is kept of an exam, for a cohort that does not fit in memory. ``values`` are the views' VAS, then their
+    percent dense.
+    """
 
     position: int
     exam_id: str
@@ -38,22 +38,30 @@ class Visit(NamedTuple):
     views: tuple[View, ...]
     values: Sequence[float]
 
+    def value(self, measure: int, view: int) -> float:
+        return self.values[measure * len(self.views) + view]
+
 
 Wanted = Callable[[View], bool]
+_Traits = tuple[str | None, str | None, str, tuple[str | None, ...], bool, bool]
 
 
 class History:
-    """One pass over a cohort. ``visits`` are each woman's, oldest first, then those without a date."""
+    """``visits`` are each woman's, oldest first, then those without a date."""
 
-    def __init__(self, exams: Iterable[ExamResult]) -> None:
+    def __init__(self) -> None:
         self.visits: dict[str, list[Visit]] = {}
         self.without_patient: list[Visit] = []
         self.passed_through: dict[str, None] = {}
-        self._layouts: dict[tuple[View, ...], tuple[View, ...]] = {}
         self._agreements = Agreement(VAS_NOISE), Agreement(PERCENT_DENSE_NOISE)
+        self._noises = [VAS_NOISE, PERCENT_DENSE_NOISE]
+
+    def watch(self, exams: Iterable[ExamResult]) -> Iterator[ExamResult]:
+        """Pass a whole cohort on, and keep a visit of each exam."""
         for position, exam in enumerate(exams):
             visit = self._visit(position, exam)
             (self.visits.setdefault(exam.patient_id, []) if exam.patient_id else self.without_patient).append(visit)
+            yield exam
         for visits in self.visits.values():
             visits.sort(key=lambda visit: (visit.day is None, visit.day, visit.exam_id))
         self._noises = [agreement.noise() for agreement in self._agreements]
@@ -76,7 +84,7 @@ class History:
         unlike = _unlike(views)
         (vas, vas_limit), (dense, dense_limit) = (
             _difference(
-                [(prior.values[2 * old + measure], visit.values[2 * new + measure]) for old, new in pairs],
+                [(prior.value(measure, old), visit.value(measure, new)) for old, new in pairs],
                 None if unlike else noise,
             )
             for measure, noise in enumerate(self._noises)
@@ -96,79 +104,43 @@ class History:
         )
 
     def _visit(self, position: int, exam: ExamResult) -> Visit:
-        groups = defaultdict(list)
         for image in exam.images:
-            if image.columns.keys() - self.passed_through.keys():
+            if not image.columns.keys() <= self.passed_through.keys():
                 self.passed_through |= dict.fromkeys(image.columns)
-            if image.weight:
-                groups[image.laterality, image.view].append(image)
-        views = tuple(map(_view, groups.values()))
-        values = array("d", [value for images in groups.values() for value in _values(images)])
-        if not any(view.unfamiliar for view in views):
-            for measure, agreement in enumerate(self._agreements):
-                agreement.add({key: x for key, x in zip(groups, values[measure::2], strict=True) if not isnan(x)})
-        return Visit(position, exam.id, _day(exam.study_date), self._layouts.setdefault(views, views), values)
-
-
-class ExamsWithChange(Sequence[ExamResult]):
-    """Adds the change as each exam is read, so that a cohort on disk is not written again."""
-
-    def __init__(self, exams: Sequence[ExamResult], history: History) -> None:
-        self.exams, self.history = exams, history
-        self._visits = {
-            visit.position: (visit, visits) for visits in history.visits.values() for visit in visits[1:] if visit.day
-        }
-
-    def __len__(self) -> int:
-        return len(self.exams)
-
-    @overload
-    def __getitem__(self, index: int) -> ExamResult: ...
-    @overload
-    def __getitem__(self, index: slice) -> tuple[ExamResult, ...]: ...
-    def __getitem__(self, index: int | slice) -> ExamResult | tuple[ExamResult, ...]:
-        if isinstance(index, slice):
-            return tuple(self[each] for each in range(len(self))[index])
-        return self._with_change(range(len(self))[index], self.exams[index])
-
-    def __iter__(self) -> Iterator[ExamResult]:
-        return (self._with_change(position, exam) for position, exam in enumerate(self.exams))
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Sequence) and len(self) == len(other) and all(map(eq, self, other))
-
-    def __repr__(self) -> str:
-        return f"<{len(self):,} exams>"
-
-    def _with_change(self, position: int, exam: ExamResult) -> ExamResult:
-        found = self._visits.get(position)
-        return replace(exam, change=self.history.change(*found)) if found else exam
+        images = [image for image in exam.images if image.weight]
+        views, groups = _layout(tuple(map(_traits, images)))
+        vas = _means([image.vas.mean if image.vas else nan for image in images], groups)
+        dense = _means([image.area.percent_dense if image.area else nan for image in images], groups)
+        if views and not views[0].unfamiliar:  # Unfamiliar images count only where all are.
+            for values, agreement in zip((vas, dense), self._agreements, strict=True):
+                agreement.add({view[:2]: x for view, x in zip(views, values, strict=True) if not isnan(x)})
+        return Visit(position, exam.id, _day(exam.study_date), views, array("d", vas + dense))
 
 
 def view_name(side: str | None, view: str | None) -> str:
     return f"{side or 'side unknown'} {view or 'view unknown'}"
 
 
-def _view(images: Sequence[ImageResult]) -> View:
-    return View(
-        images[0].laterality,
-        images[0].view,
-        frozenset([image.kind for image in images]),
-        frozenset(map(_scanner, images)),
-        images[0].unfamiliar,
-        any(image.area and image.area.source == "edited" for image in images),
-    )
-
-
-def _scanner(image: ImageResult) -> tuple[str, ...]:
-    """Pictures have no header, but their manifest may say."""
+def _traits(image: ImageResult) -> _Traits:
+    """Pictures have no header to name their scanner, but their manifest may."""
     stated = [cell for name, cell in image.columns.items() if _names_the_scanner(name) and not is_missing(cell)]
-    return _scanner_key(image.manufacturer, image.scanner_model, *stated)
+    scanner = image.manufacturer, image.scanner_model, *stated
+    edited = image.area is not None and image.area.source == "edited"
+    return image.laterality, image.view, image.kind, scanner, image.unfamiliar, edited
 
 
-@lru_cache(maxsize=1024)
-def _scanner_key(*words: str | None) -> tuple[str, ...]:
-    return tuple(column_key(word) for word in words if word)
+@lru_cache(maxsize=4096)
+def _layout(images: tuple[_Traits, ...]) -> tuple[tuple[View, ...], list[list[int]]]:
+    """The views, and the positions of each one's images. A cohort has few layouts, and its exams share them."""
+    groups = defaultdict(list)
+    for position, traits in enumerate(images):
+        groups[traits[:2]].append(position)
+    views = []
+    for (side, view), positions in groups.items():
+        _, _, kinds, scanners, unfamiliar, edited = zip(*(images[position] for position in positions), strict=True)
+        spelt_alike = frozenset(tuple(column_key(word) for word in scanner if word) for scanner in scanners)
+        views.append(View(side, view, frozenset(kinds), spelt_alike, any(unfamiliar), any(edited)))
+    return tuple(views), [*groups.values()]
 
 
 @lru_cache(maxsize=1024)
@@ -176,10 +148,10 @@ def _names_the_scanner(title: str) -> bool:
     return column_key(title) in _SCANNER_COLUMNS
 
 
-def _values(images: Sequence[ImageResult]) -> tuple[float, float]:
-    vas = [image.vas.mean for image in images if image.vas]
-    dense = [image.area.percent_dense for image in images if image.area]
-    return sum(vas) / len(vas) if vas else nan, sum(dense) / len(dense) if dense else nan
+def _means(values: list[float], groups: Sequence[Sequence[int]]) -> list[float]:
+    if len(groups) == len(values):
+        return values
+    return [sum(values[position] for position in group) / len(group) for group in groups]
 
 
 def _day(text: str | None) -> int | None:

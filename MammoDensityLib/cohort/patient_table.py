@@ -162,7 +162,7 @@ class PatientTable:
 
 def _sheet_columns(sheet: WomenSheet, ours: Columns) -> Columns:
     """Her titles stay as they are, unless one is exactly one of ours."""
-    taken, columns = {*map(str.casefold, [*ours, *sheet.titles])}, {}
+    taken, columns = {*map(str.casefold, [*ours, *sheet.titles])}, dict[str, type]()
     for title in sheet.titles:
         clashes = title in ours and not title == sheet.id_title == "patient_id"
         heading = free_heading(title, "sheet_", taken) if clashes else title

@@ -14,9 +14,9 @@ from ..io.women_sheet import read_women
 from ..reports.result_rows import exam_rows, image_rows
 from ..results import Result
 from ..storage.documents import NOT_STORED
-from .change import ExamsWithChange, History
 from .decisions import Decisions, decisions_path
 from .exam_choice import Choice
+from .linked_exams import linked
 from .patient_table import PatientTable, StudyPlan
 
 if TYPE_CHECKING:
@@ -70,9 +70,8 @@ class StudyResult(Result):
         return isinstance(other, Result) and all(getattr(self, part) == getattr(other, part) for part in parts)
 
     def _patients(self) -> PatientTable:
-        if isinstance(self.exams, ExamsWithChange):
-            return PatientTable(self.exams.exams, self.exams.history, self.model, self.plan)
-        return PatientTable(self.exams, History(self.exams), self.model, self.plan)
+        cohort = linked(self.exams)
+        return PatientTable(cohort.exams, cohort.history, self.model, self.plan)
 
 
 @dataclass(frozen=True)
@@ -82,16 +81,15 @@ class Study:
 
     def finish(self, result: Result, images: Iterable[ImageInfo] = ()) -> StudyResult:
         """The result with each exam's change. ``images`` tell whose the skipped files are."""
-        history = History(result.exams)
-        exams = ExamsWithChange(result.exams, history)
+        cohort = linked(result.exams)
         reasons = {item.path: item.reason for item in result.skipped}
         lost = {
             info.patient_id: f"{Path(info.path).name} {reasons[info.path]}"
             for info in images
-            if info.patient_id and info.path in reasons and info.patient_id not in history.visits
+            if info.patient_id and info.path in reasons and info.patient_id not in cohort.history.visits
         }
-        kept = tuple(exams) if isinstance(result.exams, tuple) else exams
-        return StudyResult(result.model, kept, result.skipped, replace(self.plan, lost=lost))
+        exams = tuple(cohort) if isinstance(cohort.exams, tuple) else cohort
+        return StudyResult(result.model, exams, result.skipped, replace(self.plan, lost=lost))
 
 
 def open_study(options: StudyOptions, results_file: Path | None = None) -> Study:

@@ -139,5 +139,5 @@ def _frame_cell(value: object) -> str:
         return moment_text(value)
     if isinstance(value, float | np.floating) and float(value).is_integer():
         # One empty cell makes pandas read a column of IDs as floats, which drops digits only of long ones.
-        return str(int(value)) if np.spacing(abs(value)) <= 1 else f"{value:.5E}"
+        return str(int(value)) if abs(np.spacing(value)) <= 1 else f"{value:.5E}"
     return trimmed(os.fsdecode(value) if isinstance(value, bytes) else str(value))

@@ -13,8 +13,8 @@ from pathlib import Path
 import numpy as np
 import openpyxl
 
+from MammoDensityLib.cohort.linked_exams import collect_linked
 from MammoDensityLib.cohort.study import StudyOptions, open_study
-from MammoDensityLib.pipeline.spool import collect
 from MammoDensityLib.reports.csv_report import write_rows
 from MammoDensityLib.reports.result_rows import Rows
 from MammoDensityLib.results import Result
@@ -32,15 +32,14 @@ def main():
     parser.add_argument("--case-control", action="store_true", help="choose by date and side")
     options = parser.parse_args()
     sheet = write_sheet(options.out, options.women, options.excel)
-    result = Result(MODEL, collect(exams(options.women)), ())
     choices = {"before": "Diagnosis", "opposite": "Side", "exam": "last"} if options.case_control else {}
-    print(f"{options.women:,} women, {len(result.exams):,} exams; {peak_mb():.0f} MB before the join")
+    print(f"{options.women:,} women; {peak_mb():.0f} MB before the join")
     with timed("Read the sheet"):
         study = open_study(StudyOptions(join=sheet, join_on="Study No", **choices))
-    with timed("Link the exams"):
-        result = study.finish(result)
-    with timed("Write the table"):
-        result.write_patients(options.out / "patients.csv")
+    with timed("Simulate the run"):
+        result = Result(MODEL, collect_linked(exams(options.women)), ())
+    with timed("Join and write"):
+        study.finish(result).write_patients(options.out / "patients.csv")
     print(f"The table has {(options.out / 'patients.csv').stat().st_size / 1e6:.0f} MB")
 
 
