@@ -86,6 +86,7 @@ class Destinations:
             "--csv-patients": self.csv_patients,
             "--html": self.html,
             "the list of skipped files": self.csv and skipped_path(self.csv),
+            "the women's skipped files": self.csv_patients and skipped_path(self.csv_patients),
             "the list of unmatched images": self.csv_patients and unmatched_path(self.csv_patients),
             "the journal": self.journal,
         }
