@@ -9,7 +9,7 @@ from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from .adaptation.methods import DEFAULT_RIDGE, check_method
+from .adaptation.methods import DEFAULT_RIDGE, check_options, parse_mix
 from .cohort.destinations import Destinations
 from .cohort.overwriting import Outputs
 from .cohort.study import StudyOptions, StudyResult, open_study
@@ -26,7 +26,7 @@ from .pipeline.pipeline import PathLike, Pipeline
 from .progress import SILENT, TERMINAL, Listener
 
 if TYPE_CHECKING:
-    from .adaptation.fit import SiteFit
+    from .adaptation.summary import Adaptation
     from .evaluation.metrics import Evaluation
 
 Models = PathLike | Sequence[PathLike] | None
@@ -109,39 +109,48 @@ class Analyzer:
         table: Table,
         out: PathLike = "site.json",
         *,
+        mix: str | Iterable[float] | None = None,
         method: str = "auto",
         name: str = "",
         ridge: float = DEFAULT_RIDGE,
         warm_start: bool = False,
-    ) -> "SiteFit":
-        """Fit a site profile to the labelled exams of ``table``, and write it to ``out``."""
+    ) -> "Adaptation":
+        """Fit a site profile to the labelled exams of ``table``, and write it to ``out``.
+
+        With ``mix``, the site's percentages of a to d such as "10/40/40/10", the exams need no labels.
+        """
         from .adaptation.fit import fit_profile
         from .adaptation.labelled import labelled_exams
+        from .adaptation.summary import outcome_of
+        from .adaptation.unlabelled import fit_mix, sample_exams
         from .profile.site_profile import write_profile
 
         pipeline, out = self._pipeline, _path(out)
-        check_method(method, ridge)
-        if warm_start and method != "finetune":
-            raise MammoDensityError("--warm-start goes with --method finetune.")
+        check_options(method, ridge, warm_start=warm_start, with_mix=mix is not None)
+        shares = None if mix is None else parse_mix(mix)
         manifest = self._read_for({"--out": out}, table)
         inventory = self._scan(manifest)
-        exams = labelled_exams(inventory, pipeline.scorer.bundles)
+        exams = (sample_exams if shares else labelled_exams)(inventory, pipeline.scorer.bundles)
         with self._listener.stage("Analysing", "images") as progress:
             outputs = list(pipeline.outputs(exams, progress))
-        with self._listener.stage("Fitting and cross-validating", "steps"):
-            fit = fit_profile(
-                outputs,
-                pipeline.models,
-                name=name.strip() or out.stem,
-                method=method,
-                level=pipeline.scorer.level,
-                readout=pipeline.scorer.readout,
-                ridge=ridge,
-                warm_start=warm_start,
-                skipped=inventory.skipped,
-            )
+        name, level, skipped = str(name or "").strip() or out.stem, pipeline.scorer.level, inventory.skipped
+        with self._listener.stage("Fitting", "steps"):
+            if shares:
+                fit = fit_mix(outputs, pipeline.models["birads"], shares, name=name, level=level, skipped=skipped)
+            else:
+                fit = fit_profile(
+                    outputs,
+                    pipeline.models,
+                    name=name,
+                    method=method,
+                    level=level,
+                    readout=pipeline.scorer.readout,
+                    ridge=ridge,
+                    warm_start=warm_start,
+                    skipped=skipped,
+                )
         write_profile(out, fit.profile)
-        return replace(fit, warnings=(*manifest.notes, *fit.warnings))
+        return outcome_of(fit, out, manifest.notes)
 
     def evaluate(
         self, table: Table, out: PathLike | None = None, *, by: Sequence[str] = (), compare: Sequence[PathLike] = ()
@@ -224,7 +233,7 @@ def analyze(
     return _analyzer(options, model, profile, device).analyze(paths, **options)
 
 
-def adapt(table: Table, out: PathLike = "site.json", **options: Any) -> "SiteFit":
+def adapt(table: Table, out: PathLike = "site.json", **options: Any) -> "Adaptation":
     """Calibrate to a site. ``options`` are those of :class:`Analyzer` and :meth:`Analyzer.adapt`."""
     return _analyzer(options).adapt(table, out, **options)
 

@@ -21,6 +21,14 @@ def check_method(method: str, ridge: float) -> None:
         raise MammoDensityError(f"The ridge must be zero or a positive number; found {ridge!r}.")
 
 
+def check_options(method: str, ridge: float, *, warm_start: bool, with_mix: bool) -> None:
+    check_method(method, ridge)
+    if warm_start and method != "finetune":
+        raise MammoDensityError("--warm-start goes with --method finetune.")
+    if with_mix and method != "auto":
+        raise MammoDensityError(f"--method {method} fits labels, and --mix needs none. Give one or the other.")
+
+
 def parse_mix(mix: str | Iterable[float] | Mapping[str, float]) -> tuple[float, ...]:
     """The shares of a, b, c and d, summing to 1, from percentages or fractions.
 

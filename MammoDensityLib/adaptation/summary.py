@@ -1,9 +1,14 @@
-"""A fit in words and tables of plain text, which the terminal and Slicer's panel both show."""
+"""A fit in plain words, numbers and tables: what ``adapt`` returns, and the terminal and Slicer's panel show."""
 
-from typing import TypedDict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, TypedDict
 
 from ..categories import CATEGORIES, calibration_wording
 from ..models.folders import HEAD_WORDING
+from ..results import Skipped
+from ..statistics.arrays import json_ready
 from .figures import HeadFit, MixFit
 from .fit import SiteFit
 
@@ -42,12 +47,44 @@ class FitSummary(TypedDict):
     verdict: list[str]
 
 
-def summarise_fit(fit: SiteFit) -> FitSummary:
-    return {
-        "tables": [_mix_table(fit.mix)] if fit.mix else [_table(fit, head, part) for head, part in fit.heads.items()],
-        "warnings": list(fit.warnings),
-        "verdict": [verdict.text for verdict in fit.verdicts.values()],
-    }
+@dataclass(frozen=True)
+class Adaptation:
+    """The profile at ``path``, and whether to use it.
+
+    ``verdict`` has a line for each head. ``better`` than no profile is ``None`` when the data cannot tell or the
+    heads disagree, and ``more_patients`` are worth labelling. ``figures["birads"]["linear_kappa"]["after"]`` has a
+    value, low and high; with a mix, ``figures["mix"]`` has the shares. ``tables`` are the same figures as text.
+    """
+
+    path: Path
+    verdict: str
+    better: bool | None
+    more_patients: int
+    warnings: tuple[str, ...]
+    skipped: tuple[Skipped, ...]
+    figures: dict[str, Any] = field(repr=False)
+    tables: list[Table] = field(repr=False)
+
+
+def outcome_of(fit: SiteFit, path: Path, notes: Sequence[str] = ()) -> Adaptation:
+    """``notes`` are the table's remarks, which become warnings."""
+    verdicts = fit.verdicts.values()
+    findings = {verdict.better for verdict in verdicts}
+    return Adaptation(
+        path,
+        verdict="\n".join(verdict.text for verdict in verdicts),
+        better=findings.pop() if len(findings) == 1 else None,
+        more_patients=max(verdict.more_patients for verdict in verdicts),
+        warnings=(*notes, *fit.warnings),
+        skipped=fit.skipped,
+        figures=json_ready({"mix": fit.mix} if fit.mix else {head: part.figures for head, part in fit.heads.items()}),
+        tables=[_mix_table(fit.mix)] if fit.mix else [_table(fit, head, part) for head, part in fit.heads.items()],
+    )
+
+
+def summarise_fit(adaptation: Adaptation) -> FitSummary:
+    """What a display shows, ready for JSON."""
+    return {"tables": adaptation.tables, "warnings": [*adaptation.warnings], "verdict": adaptation.verdict.splitlines()}
 
 
 def _mix_table(mix: MixFit) -> Table:

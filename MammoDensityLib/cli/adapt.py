@@ -1,4 +1,4 @@
-"""Fit a site profile to your own labelled exams."""
+"""Fit a site profile to your own labelled exams, or to your percentages of a, b, c and d."""
 
 import argparse
 from collections.abc import Iterable, Iterator
@@ -10,13 +10,20 @@ from ..categories import RESEARCH_ONLY
 from .options import add_model_options, analyzer_from
 
 if TYPE_CHECKING:
-    from ..adaptation.fit import SiteFit
-    from ..adaptation.summary import Table
+    from ..adaptation.summary import Adaptation, Table
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--manifest", type=Path, required=True, metavar="TABLE", help="images with density or vas")
+    parser.add_argument(
+        "--manifest", type=Path, required=True, metavar="TABLE", help="images with density or vas; with --mix, any"
+    )
     parser.add_argument("--out", type=Path, required=True, metavar="F", help="the profile to write, such as site.json")
+    parser.add_argument(
+        "--mix",
+        nargs="+",
+        metavar="A/B/C/D",
+        help="calibrate without labels: your site's percentages of a, b, c and d, such as 10/40/40/10",
+    )
     parser.add_argument(
         "--name", default="", help="your site, as results will name it (default: the profile's file name)"
     )
@@ -37,29 +44,29 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    fit = analyzer_from(options).adapt(
+    adaptation = analyzer_from(options).adapt(
         options.manifest,
         options.out,
+        mix=options.mix and " ".join(options.mix),
         method=options.method,
         name=options.name,
         ridge=options.ridge,
         warm_start=options.warm_start,
     )
-    print(_text(fit, options.out))
+    print(_text(adaptation))
     return 0
 
 
-def _text(fit: "SiteFit", out: Path) -> str:
-    from ..adaptation.summary import summarise_fit
+def _text(adaptation: "Adaptation") -> str:
     from ..reports.names import printable
     from ..reports.text_report import skipped_lines
 
-    summary = summarise_fit(fit)
-    blocks: list[Iterable[str]] = [*map(_lines, summary["tables"])]
-    if fit.skipped:
-        blocks.append(skipped_lines(fit.skipped))
-    blocks += [[f"Warning: {warning}"] for warning in summary["warnings"]]
-    blocks.append([f"Wrote {out}. Give it to analyze and evaluate as --profile.", RESEARCH_ONLY])
+    blocks: list[Iterable[str]] = [*map(_lines, adaptation.tables)]
+    if adaptation.skipped:
+        blocks.append(skipped_lines(adaptation.skipped))
+    blocks += [[f"Warning: {warning}"] for warning in adaptation.warnings]
+    blocks.append([f"Wrote {adaptation.path}, which analyze and evaluate take as --profile.", RESEARCH_ONLY])
+    blocks.append(["Verdict", *(f"  {line}" for line in adaptation.verdict.splitlines())])
     return "\n\n".join("\n".join(map(printable, block)) for block in blocks)
 
 

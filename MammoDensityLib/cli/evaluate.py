@@ -7,7 +7,9 @@ from .options import add_model_options, add_profile_option, analyzer_from
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--manifest", type=Path, required=True, metavar="TABLE", help="images, with density or vas")
+    parser.add_argument(
+        "--manifest", type=Path, required=True, metavar="TABLE", help="images with density, vas or percent_dense"
+    )
     parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="gets metrics.json and report.html")
     parser.add_argument(
         "--by",

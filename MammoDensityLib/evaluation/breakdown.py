@@ -47,7 +47,7 @@ def find_columns(typed: Iterable[str], table_columns: Sequence[str]) -> tuple[Co
     known = {column_key(name): Column(name, False) for name in _KNOWN_OF_EVERY_IMAGE}
     known |= {column_key(name): Column(name, True) for name in reversed(table_columns)}
     columns = []
-    for name in [typed] if isinstance(typed, str) else map(str, typed):
+    for name in map(str, typed):
         key = column_key(name)
         column = Column(name, True) if name in table_columns else known.get(key, known.get(_OTHER_WORDS.get(key, "?")))
         if column is None:

@@ -2,6 +2,7 @@ import json
 import subprocess
 import sys
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -10,7 +11,7 @@ from sklearn.metrics import cohen_kappa_score, log_loss
 from MammoDensityLib.adaptation import birads
 from MammoDensityLib.adaptation.methods import METHODS
 from MammoDensityLib.adaptation.sample import sample_of
-from MammoDensityLib.adaptation.summary import summarise_fit
+from MammoDensityLib.adaptation.summary import outcome_of, summarise_fit
 from MammoDensityLib.errors import MammoDensityError
 from MammoDensityLib.pipeline.scoring import Scorer
 from MammoDensityLib.profile.site_profile import read_profile, write_profile
@@ -81,11 +82,18 @@ def test_the_order_of_the_table_and_the_patients_names_change_nothing(shifted):
 
 
 def test_the_summary_is_plain_text_in_json(shifted):
-    summary = json.loads(json.dumps(summarise_fit(shifted[1]), allow_nan=False))
+    summary = json.loads(json.dumps(summarise_fit(outcome_of(shifted[1], Path())), allow_nan=False))
     birads, vas = summary["tables"]
     assert birads["rows"][0][:2] == ["Linear kappa", f"{shifted[1].heads['birads'].figures['linear_kappa'].before:.2f}"]
     assert "Sets: calibrated on 40 patients of Clinic." in birads["notes"]
     assert vas["title"] == "VAS: put on your readers' scale"
+    assert [line.split(":")[0] for line in summary["verdict"]] == ["BI-RADS", "VAS"]
+
+
+def test_python_gets_the_verdict_and_the_figures_as_plain_values(shifted):
+    outcome = outcome_of(shifted[1], Path("site.json"), ["A note."])
+    assert (outcome.better, outcome.more_patients, outcome.warnings[0]) == (True, 60, "A note.")
+    assert outcome.figures["vas"]["rmse"]["after"] == vars(shifted[1].heads["vas"].figures["rmse"].after)
 
 
 @pytest.mark.parametrize("method", METHODS)
@@ -98,7 +106,7 @@ def test_a_handful_of_patients_fit_and_are_told_how_many_are_needed(method, pati
         fit, f"sets are uncalibrated at the level 0.9: that needs 9 labelled patients, and there are {patients}"
     )
     assert warned(fit, "No exam has the category a or d")
-    assert "not calibrated" in summarise_fit(fit)["tables"][1]["notes"][1]
+    assert "not calibrated" in outcome_of(fit, Path()).tables[1]["notes"][1]
 
 
 def test_a_patient_has_one_score_however_many_exams():

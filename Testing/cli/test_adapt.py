@@ -51,6 +51,30 @@ def test_adapt_prints_before_and_after_and_its_profile_calibrates_analyze(table,
     assert document["exams"][0]["vas"]["calibrated_on"] == "10 patients of St Elsewhere"
 
 
+def test_a_mix_needs_only_paths_and_its_results_say_how_the_thresholds_were_placed(table, tmp_path, capsys):
+    paths, profile, result = tmp_path / "paths.csv", tmp_path / "site.json", tmp_path / "result.json"
+    paths.write_text("\n".join(["path", *map(str, table.parent.glob("images/*-R-MLO.png"))]))
+    assert adapt(paths, profile, "--mix", "10,", "20,", "50,", "20") == 0
+    printed = capsys.readouterr().out
+    assert "The sample is small" in printed
+    assert printed.split("\n\n")[-1].startswith("Verdict")
+
+    options = ["--manifest", str(paths), "--profile", str(profile), "--json", str(result), "--workers", "0"]
+    assert main(["analyze", *options]) == 0
+    assert "10/20/50/20% a/b/c/d" in capsys.readouterr().out
+    exams = [exam["birads"] for exam in json.loads(result.read_text())["exams"]]
+    assert "".join(sorted(exam["category"] for exam in exams)) == "abbcccccdd"
+    assert {exam["calibrated_on"] for exam in exams} == {None}
+
+
+@pytest.mark.parametrize(
+    ("options", "message"), [(["50/50"], "four"), (["5/45/45/5", "--method=vector"], "or the other")]
+)
+def test_a_bad_mix_is_refused_before_the_network_runs(table, options, message, tmp_path, capsys, no_network):
+    assert adapt(table, tmp_path / "site.json", "--mix", *options) == 1
+    assert message in capsys.readouterr().err
+
+
 @pytest.mark.parametrize(
     ("columns", "cells", "message"),
     [
