@@ -94,7 +94,7 @@ def test_bad_labels_are_refused_before_the_network_runs(table, columns, cells, m
 
 def test_no_input_is_overwritten_and_a_bad_output_is_found_first(table, tmp_path, capsys, no_network):
     image = table.parent / table.read_text().splitlines()[1].split(",")[0]
-    for out, message in ((table, "overwrite the input"), (image, "overwrite the input"), (tmp_path, "Cannot write")):
+    for out, message in ((table, "overwrite the input"), (image, "would overwrite"), (tmp_path, "Cannot write")):
         assert adapt(table, out) == 1
         assert message in capsys.readouterr().err
 
