@@ -10,7 +10,7 @@ from PIL import Image, ImageOps
 
 from ..preprocessing.orientation import chest_wall_is_right, leans_right
 from ..results import ImageResult, Preview
-from .overlay import draw_overlay
+from .overlay import draw_mask, draw_overlay
 from .page import data_uri
 
 _VIEW_ORDER = {"CC": 0, "MLO": 1}
@@ -18,12 +18,13 @@ _VIEW_ORDER = {"CC": 0, "MLO": 1}
 
 @dataclass(frozen=True)
 class Thumbnail:
-    """``picture`` and ``overlay`` are data URIs; a model that gives no evidence has no overlay."""
+    """The pictures are data URIs. A model that gives no evidence has no ``overlay``; ``mask`` is transparent."""
 
     image: ImageResult
     picture: str
     overlay: str | None
     mirrored: bool
+    mask: str | None
 
 
 def hanging(images: Sequence[ImageResult]) -> list[list[ImageResult]]:
@@ -55,10 +56,17 @@ def _thumbnail(image: ImageResult, preview: Preview) -> Thumbnail:
         right = chest_wall_is_right(preview.picture / 255) if preview.breast is None else leans_right(preview.breast)
         mirrored = right != (image.laterality == "R")
     overlay = None if preview.evidence is None else _jpeg(draw_overlay(preview.picture, preview), mirrored)
-    return Thumbnail(image, _jpeg(Image.fromarray(preview.picture), mirrored), overlay, mirrored)
+    mask = None if preview.tissue is None else _png(draw_mask(preview.tissue, preview.picture.shape), mirrored)
+    return Thumbnail(image, _jpeg(Image.fromarray(preview.picture), mirrored), overlay, mirrored, mask)
 
 
 def _jpeg(picture: Image.Image, mirrored: bool) -> str:
     buffer = BytesIO()
     (ImageOps.mirror(picture) if mirrored else picture).save(buffer, "JPEG", quality=80, subsampling=0)
     return data_uri(buffer.getvalue(), "image/jpeg")
+
+
+def _png(layer: Image.Image, mirrored: bool) -> str:
+    buffer = BytesIO()
+    (ImageOps.mirror(layer) if mirrored else layer).save(buffer, "PNG")
+    return data_uri(buffer.getvalue(), "image/png")
