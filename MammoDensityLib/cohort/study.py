@@ -11,6 +11,7 @@ from ..io.dates import check_date_order
 from ..io.mammogram import ImageInfo
 from ..io.tables import Table
 from ..io.women_sheet import read_women
+from ..reports.csv_report import write_skipped
 from ..reports.result_rows import exam_rows, image_rows
 from ..results import Result
 from ..storage.documents import NOT_STORED
@@ -63,7 +64,9 @@ class StudyResult(Result):
 
     def write_patients(self, path: str | os.PathLike[str]) -> list[str]:
         """Write the table of ``--csv-patients``, and return remarks on it."""
-        return self._patients().write(path)
+        notes = self._patients().write(path)
+        write_skipped(self, path)
+        return notes
 
     def __eq__(self, other: object) -> bool:
         parts = ("model", "exams", "skipped")

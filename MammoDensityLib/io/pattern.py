@@ -90,7 +90,12 @@ def manifest_from_paths(
     if problems := [f"A date {problem}" for problem in dates.problems.values()]:
         raise MammoDensityError(f"The paths have dates that cannot be used:\n{listed(problems)}")
     images = tuple(_info(path, row, dates.iso) for path, row in sorted(dict(rows).items()))
-    return Manifest(Path("(pattern)"), images, ("path", *compiled.fields), skipped=tuple(sorted(skipped, key=lambda item: item.path)))
+    return Manifest(
+        Path("(pattern)"),
+        images,
+        ("path", *compiled.fields),
+        skipped=tuple(sorted(skipped, key=lambda item: item.path)),
+    )
 
 
 def _names(paths: Iterable[str | os.PathLike[str]], depth: int) -> Iterator[tuple[Path | Skipped, str]]:

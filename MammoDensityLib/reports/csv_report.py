@@ -22,8 +22,13 @@ _SIGNS_OR_NUMBER = re.compile(f"[+-]+|[+-]{_NUMBER}%?")
 def write_csv(result: Result, path: str | os.PathLike[str], per_image: bool = False) -> None:
     """A row for each exam, with skipped files in ``skipped_path(path)``; or a row for each file, skipped or not."""
     write_rows(image_rows(result) if per_image else exam_rows(result), path)
-    beside = skipped_path(path)
-    if not per_image and (result.skipped or beside.exists()):  # An earlier run's list must not outlive its table.
+    if not per_image:
+        write_skipped(result, path)
+
+
+def write_skipped(result: Result, table: str | os.PathLike[str]) -> None:
+    beside = skipped_path(table)
+    if result.skipped or beside.exists():  # An earlier run's list must not outlive its table.
         write_rows(Rows({"path": str, "reason": str}, ((item.path, item.reason) for item in result.skipped)), beside)
 
 

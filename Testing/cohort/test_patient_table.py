@@ -51,6 +51,7 @@ def test_every_woman_keeps_her_row_and_her_columns_and_every_exam_is_accounted_f
     assert found[1]["selection"] == "only exam; both breasts; ID 8 taken for 008"
     assert [row["patient_id"] for row in rows_in(unmatched_path(table))] == ["stranger"] * 4 + [""] * 4
     assert len(result.to_dataframe("unmatched")) == 8
+    assert rows_in(tmp_path / "out.skipped.csv") == [{"path": "a/x.png", "reason": "is damaged"}]
     assert [note.split(": ")[1][:15] for note in notes] == ["1 woman matched", "3 women without", "2 of the exams,"]
     study(visit("007"), join=sheet, join_on="Study No").write_patients(table)
     assert rows_in(unmatched_path(table)) == []
