@@ -2,13 +2,14 @@ cmake_minimum_required(VERSION 3.16.3...3.28.0 FATAL_ERROR)
 
 project(MammoDensity)
 
-# The project has no public address yet. Replace the placeholder here and in MammoDensity.json before submitting.
-set(EXTENSION_HOMEPAGE "https://REPOSITORY-URL.invalid/MammoDensity")
+# The project has no public address yet: docs/slicer.md says where to replace the placeholder. The extensions index
+# reads these lines as text, so each URL is written out.
+set(EXTENSION_HOMEPAGE "https://REPOSITORY-URL.invalid/SlicerMammoDensity")
 set(EXTENSION_CONTRIBUTORS "The MammoDensity contributors")
 set(EXTENSION_DESCRIPTION "Mammographic density, as a BI-RADS category and a VAS percentage, with uncertainty that can be calibrated to your site. Research use only. Not a medical device.")
-set(EXTENSION_ICONURL "${EXTENSION_HOMEPAGE}/raw/main/MammoDensity/Resources/Icons/MammoDensity.png")
-set(EXTENSION_SCREENSHOTURLS "${EXTENSION_HOMEPAGE}/raw/main/docs/images/panel.png")
-set(EXTENSION_DEPENDS "PyTorch")
+set(EXTENSION_ICONURL "https://REPOSITORY-URL.invalid/SlicerMammoDensity/raw/main/MammoDensity/Resources/Icons/MammoDensity.png")
+set(EXTENSION_SCREENSHOTURLS "https://REPOSITORY-URL.invalid/SlicerMammoDensity/raw/main/docs/images/panel.png")
+set(EXTENSION_DEPENDS "NA")
 set(EXTENSION_LICENSE_FILE "${CMAKE_CURRENT_SOURCE_DIR}/LICENSE")
 
 find_package(Slicer REQUIRED)

@@ -8,55 +8,74 @@ import slicer
 from MammoDensitySlicer import startup
 from MammoDensitySlicer.logic import MammoDensityLogic
 from MammoDensitySlicer.panel.panel import Panel
+from MammoDensitySlicer.panel.widgets import ALARM, label
+from slicer.i18n import tr as _
+from slicer.i18n import translate
 from slicer.ScriptedLoadableModule import (
     ScriptedLoadableModule,
     ScriptedLoadableModuleTest,
     ScriptedLoadableModuleWidget,
 )
 
+from MammoDensityLib.errors import MammoDensityError
+
+_HOMEPAGE = "https://REPOSITORY-URL.invalid/SlicerMammoDensity"
+_IN_CHECKOUT = Path(__file__).resolve().parents[1] / "docs" / "slicer.md"
+_MANUAL = _IN_CHECKOUT.as_uri() if _IN_CHECKOUT.is_file() else f"{_HOMEPAGE}/blob/main/docs/slicer.md"
+
 
 class MammoDensity(ScriptedLoadableModule):
     def __init__(self, parent: Any) -> None:
         ScriptedLoadableModule.__init__(self, parent)
         parent.title = "MammoDensity"
-        parent.categories = ["Quantification"]
+        parent.categories = [translate("qSlicerAbstractCoreModule", "Quantification")]
         parent.contributors = ["The MammoDensity contributors"]
-        parent.helpText = (
+        parent.helpText = _(
             "Load a mammography study and click Analyze for its BI-RADS density category and its VAS percentage, "
-            "each with its uncertainty. Sample Data has a synthetic exam to try. "
-            "Research use only. Not a medical device."
-        )
-        parent.acknowledgementText = "Implements the methods of Matthews et al. and of Squires et al."
+            "each with its uncertainty, and its tissue areas. Sample Data has a synthetic exam to try. "
+            'Research use only. Not a medical device. See the <a href="{url}">manual</a>.'
+        ).format(url=_MANUAL)
+        parent.acknowledgementText = _("Implements the methods of Matthews et al. and of Squires et al.")
         self.startup = startup.Startup()
 
 
 class MammoDensityWidget(ScriptedLoadableModuleWidget):
+    panel: Panel | None = None
+
     def setup(self) -> None:
         ScriptedLoadableModuleWidget.setup(self)
-        self.logic = MammoDensityLogic()
-        self.panel = Panel(self.logic)
-        self.layout.addWidget(self.panel.widget)
+        try:
+            self.logic = MammoDensityLogic()
+        except MammoDensityError as error:
+            self.layout.addWidget(label(str(error), style=ALARM))
+        else:
+            self.panel = Panel(self.logic)
+            self.layout.addWidget(self.panel.widget)
         self.layout.addStretch(1)
+        if self.parent.isEntered:  # Reload makes a new panel in a module that it does not enter again.
+            self.enter()
 
     def enter(self) -> None:
-        self.panel.enter()
+        if self.panel:
+            self.panel.enter()
 
     def exit(self) -> None:
-        self.panel.exit()
+        if self.panel:
+            self.panel.exit()
 
     def cleanup(self) -> None:
-        self.panel.exit()
-        self.logic.cancel()
+        if self.panel:
+            self.panel.close()
 
 
 class MammoDensityFileDialog:
-    """Offers to load a folder that is dropped on the window, with no detour through the DICOM database."""
+    """Offers to load a dropped folder of mammograms, with no detour through the DICOM database."""
 
     def __init__(self, dialog: Any) -> None:
         self.dialog = dialog
         self.folders: list[str] = []
         dialog.fileType = "Mammography study"
-        dialog.description = "Load as mammograms (MammoDensity)"
+        dialog.description = _("Load as mammograms (MammoDensity)")
         dialog.action = slicer.qSlicerFileDialog.Read
 
     def execDialog(self) -> bool:
@@ -65,7 +84,7 @@ class MammoDensityFileDialog:
     def isMimeDataAccepted(self) -> None:
         paths = [url.toLocalFile() for url in self.dialog.mimeData().urls()]
         self.folders = [path for path in paths if path and Path(path).is_dir()]
-        self.dialog.acceptMimeData(bool(self.folders))
+        self.dialog.acceptMimeData(startup.holds_mammograms(self.folders))
 
     def dropEvent(self) -> None:
         folders = self.folders

@@ -1,10 +1,16 @@
-"""The warm child process that runs the model. Python threads starve in Slicer, so this is a QProcess."""
+"""A warm child process, for the model or for decoding. Python threads starve in Slicer, so this is a QProcess."""
 
 import logging
 import shutil
+import tempfile
+from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import qt
+import slicer
+from slicer.i18n import tr as _
 
 import MammoDensityLib
 from MammoDensityLib.errors import MammoDensityError
@@ -31,14 +37,45 @@ class WorkerClient:
 
     def check_idle(self) -> None:
         if self.job:
-            raise MammoDensityError("Another job is running. Wait for it, or cancel it.")
+            raise MammoDensityError(_("Another job is running. Wait for it, or cancel it."))
 
-    def submit(self, request: Request, job: Job) -> None:
+    def submit(
+        self,
+        request: Request,
+        conclude: Callable[[dict[str, Any], str], Any],
+        *,
+        fill: Callable[[str], object] = lambda scratch: None,
+        hear: Callable[[Reply, str], None] = lambda reply, scratch: None,
+        ends_with_scene: bool = False,
+    ) -> Job:
+        """``fill`` runs first, ``hear`` at every reply, and ``conclude`` makes the job's value of the answer.
+
+        Each gets the scratch folder, which holds patients' pixels and goes with the job.
+        """
+
+        def digest(reply: Reply) -> Any:
+            hear(reply, scratch)
+            return None if reply.answer is None else conclude(dict(reply.answer), scratch)
+
         self.check_idle()
-        if self.process.state() == qt.QProcess.NotRunning:
-            self._start()
-        self.job, self._log = job, b""
-        self.process.write(encode(request))
+        scratch, scene, job = tempfile.mkdtemp(prefix="MammoDensity-"), slicer.mrmlScene, Job(digest, self.stop)
+        job.watch(lambda job: None if job.running else shutil.rmtree(scratch, ignore_errors=True))
+        if ends_with_scene:
+            observer = scene.AddObserver(scene.StartCloseEvent, lambda caller, event: job.cancel())
+            job.watch(lambda job: None if job.running else scene.RemoveObserver(observer))
+        try:
+            fill(scratch)
+            if self.process.state() == qt.QProcess.NotRunning:
+                self._start()
+        except OSError as error:
+            message = _("Cannot write to the temporary folder {folder}: {cause}")
+            job.receive(Reply(error=message.format(folder=scratch, cause=error.strerror or error)))
+        except MammoDensityError as error:
+            job.receive(Reply(error=str(error)))
+        else:
+            self.job, self._log = job, b""
+            self.process.write(encode(replace(request, scratch=scratch)))
+        return job
 
     def stop(self) -> None:
         """End the worker, and with it the job."""
@@ -54,11 +91,12 @@ class WorkerClient:
     def _start(self) -> None:
         python = shutil.which("PythonSlicer")
         if python is None:
-            raise MammoDensityError("Cannot find PythonSlicer on the PATH. Start Slicer through its launcher.")
+            raise MammoDensityError(_("Cannot find PythonSlicer on the PATH. Start Slicer through its launcher."))
         self._unread = b""
         self.process.start(python, ["-m", "MammoDensityLib.worker"])
         if not self.process.waitForStarted(_PATIENCE_MS):
-            raise MammoDensityError(f"Cannot start {python}: {self.process.errorString()}")
+            cause = self.process.errorString()
+            raise MammoDensityError(_("Cannot start {program}: {cause}").format(program=python, cause=cause))
 
     def _read_replies(self) -> None:
         *lines, self._unread = (self._unread + self.process.readAllStandardOutput().data()).split(b"\n")
@@ -72,15 +110,9 @@ class WorkerClient:
             reply = decode(Reply, line)
         except MammoDensityError as error:
             reply = Reply(error=str(error))
-        job.notices += reply.notices
-        if reply.error is not None:
+        if reply.error is not None or reply.answer is not None:
             self.job = None
-            job.fail(reply.error)
-        elif reply.answer is not None:
-            self.job = None
-            job.finish(dict(reply.answer))
-        else:
-            job.report(reply.stage, reply.done, reply.total)
+        job.receive(reply)
 
     def _read_log(self) -> None:
         text = self.process.readAllStandardError().data()
@@ -92,10 +124,12 @@ class WorkerClient:
         job, self.job = self.job, None
         if job is None:
             return
-        how = "was killed or crashed" if status == qt.QProcess.CrashExit else f"ended with exit code {code}"
-        message = (
-            f"The analysis process {how} (last step: {job.stage}). The system does this when memory runs out: "
-            "close other programs or studies, and click again."
-        )
+        if status == qt.QProcess.CrashExit:
+            how = _("The analysis process was killed or crashed (last step: {stage}).").format(stage=job.stage)
+        else:
+            how = _("The analysis process ended with exit code {code} (last step: {stage}).")
+            how = how.format(code=code, stage=job.stage)
+        why = _("The system does this when memory runs out: close other programs or studies, and click again.")
         log = self._log.decode(errors="replace").strip()
-        job.fail(f"{message}\n\nIts last output:\n{log}" if log else message)
+        last_words = "\n\n" + _("Its last output:") + f"\n{log}" if log else ""
+        job.receive(Reply(error=f"{how} {why}{last_words}"))

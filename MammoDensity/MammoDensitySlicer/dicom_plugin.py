@@ -2,54 +2,70 @@
 
 import logging
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 from DICOMLib import DICOMLoadable, DICOMPlugin
+from slicer.i18n import tr as _
 
-from MammoDensityLib.errors import UnusableImageError
-from MammoDensityLib.io.read import read_info
+from MammoDensityLib.errors import MammoDensityError
+from MammoDensityLib.io.mammogram import ImageInfo
+from MammoDensityLib.io.read import is_dicom_mammogram
+from MammoDensityLib.worker.loading import find_images, needless_projections
 
-from .scene.adoption import MOST_IN_A_SERIES
 from .scene.hanging import hang
-from .scene.loading import is_mammogram_file, load_image
+from .scene.images import Image
+from .scene.loading import start_loading
 from .scene.studies import survey
-from .wording import image_name
+from .wording import image_name, skip_line
 
-_CONFIDENCE = 0.7  # The browser picks the most confident plugin, and its own for scalar volumes says 0.5.
+# The browser picks the most confident plugin. MultiVolume says 1.0 of views that differ in AcquisitionTime.
+_CONFIDENCE = 1.1
+# Whoever loads tomosynthesis wants its slices. A tie with Slicer's own plugin loads both those and the projection.
+_CONFIDENCE_OF_A_PROJECTION = 0.5
 
 
 class MammogramPlugin(DICOMPlugin):
     def __init__(self) -> None:
         DICOMPlugin.__init__(self)
-        self.loadType = "Mammogram"
+        self.loadType = _("Mammogram")
 
     def examineForImport(self, series: Sequence[Sequence[str]]) -> list[Any]:
         """A series is claimed whole or not at all, since the browser loads it through one plugin."""
-        loadables: list[Any] = []
+        images: list[ImageInfo] = []
+        damaged = []
         for files in series:
-            if len(files) <= MOST_IN_A_SERIES and all(map(is_mammogram_file, files)):
-                loadables += map(_loadable, files)
-        return loadables
+            if all(map(is_dicom_mammogram, files)):
+                with suppress(MammoDensityError):  # Too many to load one by one.
+                    found = find_images(files)
+                    images += found.images
+                    damaged += [_loadable(ImageInfo(item.path), skip_line(item)) for item in found.unreadable]
+        needless = needless_projections(images)
+        return [_loadable(info) for index, info in enumerate(images) if index not in needless] + damaged
 
     def load(self, loadable: Any) -> Any:
-        """The new node, or ``None``, which the browser reports."""
+        """The node, or ``None``, which the browser reports."""
+
+        def arrived(image: Image) -> None:
+            self.addSeriesInSubjectHierarchy(loadable, image.node)
+
         try:
-            node = load_image(read_info(loadable.files[0])).node
-        except UnusableImageError as error:
-            logging.error("%s %s", loadable.files[0], error)
+            job = start_loading(loadable.files, survey().images, arrived, lambda *found: found, sketch=False)
+            images, skipped = job.wait()
+            if not images:
+                raise MammoDensityError("\n".join(map(skip_line, skipped)))
+        except MammoDensityError as error:
+            logging.error("%s", error)
             return None
-        self.addSeriesInSubjectHierarchy(loadable, node)
-        if study := survey().study_of([node.GetID()]):
+        if study := survey().study_of([images[0].node.GetID()]):
             hang(study.images)
-        return node
+        return images[0].node
 
 
-def _loadable(path: str) -> Any:
+def _loadable(info: ImageInfo, warning: str = "") -> Any:
     loadable = DICOMLoadable()
-    loadable.files, loadable.selected, loadable.confidence = [path], True, _CONFIDENCE
-    loadable.tooltip = "One mammogram, with its own polarity and window"
-    try:
-        loadable.name = image_name(read_info(path))
-    except UnusableImageError as error:
-        loadable.name, loadable.warning = "Mammogram", f"The file {error}"
+    loadable.files, loadable.selected = [*info.files], True
+    loadable.confidence = _CONFIDENCE_OF_A_PROJECTION if info.kind == "projection" else _CONFIDENCE
+    loadable.name, loadable.warning = image_name(info), warning
+    loadable.tooltip = _("One mammogram, with its own polarity and window")
     return loadable

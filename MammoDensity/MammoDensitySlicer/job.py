@@ -5,8 +5,10 @@ from typing import Any
 
 import qt
 import slicer
+from slicer.i18n import tr as _
 
 from MammoDensityLib.errors import MammoDensityError
+from MammoDensityLib.worker.protocol import Reply
 
 
 class Job:
@@ -16,19 +18,24 @@ class Job:
     the user should know about a job that went well.
     """
 
-    def __init__(self, conclude: Callable[[dict[str, Any]], Any]) -> None:
+    def __init__(self, digest: Callable[[Reply], Any], stop: Callable[[], None]) -> None:
+        """``digest`` sees every reply, and makes the value of the last. ``stop`` ends the worker."""
         self.running, self.cancelled = True, False
-        self.stage, self.done, self.total = "Starting", 0, 0
+        self.stage, self.done, self.total = _("Starting"), 0, 0
         self.notices: list[str] = []
         self.value: Any = None
         self.error: str | None = None
-        self._conclude = conclude
+        self._digest, self._stop = digest, stop
         self._watchers: list[Callable[[Job], None]] = []
 
     def watch(self, watcher: Callable[["Job"], None]) -> None:
         """Call ``watcher(job)`` now and at every change."""
         self._watchers.append(watcher)
         watcher(self)
+
+    def cancel(self) -> None:
+        if self.running:
+            self._stop()
 
     def wait(self) -> Any:
         """For scripts: the value, or the error raised. The window stays alive meanwhile."""
@@ -38,27 +45,25 @@ class Job:
             slicer.app.processEvents(qt.QEventLoop.WaitForMoreEvents)
         timer.stop()
         if self.error or self.cancelled:
-            raise MammoDensityError(self.error or "Cancelled.")
+            raise MammoDensityError(self.error or _("Cancelled."))
         return self.value
 
-    def report(self, stage: str, done: int, total: int) -> None:
-        self.stage, self.done, self.total = stage, done, total
-        self._changed()
-
-    def finish(self, answer: dict[str, Any]) -> None:
+    def receive(self, reply: Reply) -> None:
+        self.notices += reply.notices
         try:
-            self.value = self._conclude(answer)
+            value = self._digest(reply)
         except Exception as error:  # Whatever went wrong, a job that never ended would hang the panel.
-            self.fail(str(error) if isinstance(error, MammoDensityError) else repr(error))
-        else:
+            self.error = str(error) if isinstance(error, MammoDensityError) else repr(error)
+            return self._end() if reply.answer is not None else self._stop()
+        if reply.answer is not None or reply.error is not None:
+            self.value, self.error = value, reply.error
             self._end()
-
-    def fail(self, error: str) -> None:
-        self.error = error
-        self._end()
+        else:
+            self.stage, self.done, self.total = reply.stage or self.stage, reply.done, reply.total
+            self._changed()
 
     def abandon(self) -> None:
-        self.cancelled = True
+        self.cancelled = self.error is None
         self._end()
 
     def _end(self) -> None:

@@ -5,11 +5,13 @@ from collections import Counter
 from pathlib import Path
 
 from PIL import Image as Picture
+from slicer.i18n import tr as _
 
 from MammoDensityLib.categories import CATEGORIES
 from MammoDensityLib.errors import MammoDensityError
 from MammoDensityLib.io.hashing import hash_bytes
 from MammoDensityLib.io.manifest import read_manifest
+from MammoDensityLib.io.raw import as_processed
 from MammoDensityLib.io.terms import is_known_view
 from MammoDensityLib.preprocessing.preview import picture_of
 from MammoDensityLib.storage.atomic import atomic_path
@@ -30,14 +32,14 @@ class SiteLabels:
     def record(self, study: Study, category: str | None) -> None:
         """Replaces the study's earlier category; ``None`` withdraws it."""
         if category is not None and category not in CATEGORIES:
-            raise MammoDensityError(f"A category is one of {', '.join(CATEGORIES)}; found {category!r}.")
+            raise MammoDensityError(_("A category is one of a, b, c, d; found {found!r}.").format(found=category))
         images = [image for image in study.images if image.volume.used]
         if category and not images:
-            raise MammoDensityError("No image of this study is ticked, so there is nothing to label.")
+            raise MammoDensityError(_("No image of this study is ticked, so there is nothing to label."))
         rows, earlier = self._rows(), _exam_keys(study)
         dropped = [row for row in rows if row["exam_id"] in earlier]
         kept = [row for row in rows if row["exam_id"] not in earlier]
-        added = [self._row(image, study, category) for image in images] if category else []
+        added = [row for image in images for row in self._rows_of(image, study, category)] if category else []
         if kept or added:
             with atomic_path(self.table) as scratch, scratch.open("w", newline="", encoding="utf-8-sig") as file:
                 writer = csv.DictWriter(file, _COLUMNS)
@@ -69,8 +71,10 @@ class SiteLabels:
         manifest, rows = read_manifest(self.table), []
         if own := [name for name in (*manifest.fields, *manifest.columns) if name not in _COLUMNS]:
             raise MammoDensityError(
-                f"{self.table} has columns that recording a category would lose: {', '.join(own)}. "
-                "Give it another name, and choose it as the table."
+                _(
+                    "{table} has columns that recording a category would lose: {columns}. "
+                    "Give it another name, and choose it as the table."
+                ).format(table=self.table, columns=", ".join(own))
             )
         for info in manifest.images:
             density = None if info.labels.density is None else CATEGORIES[info.labels.density]
@@ -78,18 +82,19 @@ class SiteLabels:
             rows.append({name: cell or "" for name, cell in zip(_COLUMNS, cells, strict=True)})
         return rows
 
-    def _row(self, image: Image, study: Study, category: str) -> dict[str, str]:
+    def _rows_of(self, image: Image, study: Study, category: str) -> list[dict[str, str]]:
+        """One for each file, of which tomosynthesis may have many."""
         info, exam = image.volume.info, _exam_keys(study)[0]
-        path = Path(info.path)
-        if not (image.volume.display and path.is_file()):
-            path = self._copies / f"{image.checksum}.png"
-            picture = picture_of(image.volume.mammogram(image.voxels), _LONGEST_SIDE_OF_A_COPY)
-            with atomic_path(path) as scratch:
+        paths = [*map(Path, info.files)]
+        if not (image.volume.display and all(path.is_file() for path in paths)):
+            paths = [self._copies / f"{image.checksum}.png"]
+            picture = picture_of(as_processed(image.volume.mammogram(image.voxels)), _LONGEST_SIDE_OF_A_COPY)
+            with atomic_path(paths[0]) as scratch:
                 Picture.fromarray(picture).save(scratch)
         patient = _pseudonym("patient", study.patient_id) if study.patient_id else exam
         view = info.view if is_known_view(info.view) else None
-        cells = (str(path.absolute()), patient, exam, info.laterality, view, category)
-        return {name: cell or "" for name, cell in zip(_COLUMNS, cells, strict=True)}
+        cells = (patient, exam, info.laterality or "", view or "", category)
+        return [dict(zip(_COLUMNS, (str(path.absolute()), *cells), strict=True)) for path in paths]
 
 
 def _exam_keys(study: Study) -> list[str]:

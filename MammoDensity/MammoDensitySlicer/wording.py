@@ -4,10 +4,13 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import PureWindowsPath
 
-from MammoDensityLib.io.mammogram import ImageInfo
-from MammoDensityLib.results import BreastResult, ExamResult, ImageResult, Skipped
+from slicer.i18n import tr as _
 
-_BREASTS = {"R": "Right breast", "L": "Left breast"}
+from MammoDensityLib.io.mammogram import ImageInfo
+from MammoDensityLib.results import Area, BreastResult, ExamResult, ImageResult, Skipped
+
+_BREASTS = {"R": _("Right breast"), "L": _("Left breast")}
+_KINDS = {"raw": " " + _("raw"), "projection": " " + _("projection")}
 _MOST_LISTED = 8
 
 
@@ -20,8 +23,10 @@ def share(probability: float) -> str:
     return "<1%" if probability < 0.005 else ">99%" if probability > 0.995 else f"{probability:.0%}"
 
 
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+def area_cells(area: Area | None) -> list[str]:
+    """Breast, dense and non-dense cm2, and percent dense."""
+    figures = (area.breast_cm2, area.dense_cm2, area.non_dense_cm2, area.percent_dense) if area else (None,) * 4
+    return ["" if figure is None else f"{figure:.1f}" for figure in figures]
 
 
 def file_name(path: str) -> str:
@@ -31,7 +36,11 @@ def file_name(path: str) -> str:
 def image_name(image: ImageInfo | ImageResult) -> str:
     """Only harmless characters, since Slicer shows a node's name as markup and a table's cells reach spreadsheets."""
     detail = image.view if image.laterality and image.view else file_name(image.path)
-    return re.sub(r"^\W+|[^\w .()-]", "", f"{image.laterality or ''} {detail}") or "Mammogram"
+    detail += _KINDS.get(image.kind, "")
+    inferred = " " + _("(inferred)") if isinstance(image, ImageResult) and image.view_inferred else ""
+    if inferred and not image.laterality:
+        detail += f" {image.view}"
+    return (re.sub(r"^\W+|[^\w .()-]", "", f"{image.laterality or ''} {detail}") or _("Mammogram")) + inferred
 
 
 def skip_line(item: Skipped) -> str:
@@ -39,9 +48,9 @@ def skip_line(item: Skipped) -> str:
 
 
 def skip_lines(skipped: Sequence[Skipped]) -> str:
-    more = [f"and {len(skipped) - _MOST_LISTED:,} more"] if len(skipped) > _MOST_LISTED else []
+    more = [_("and {count:,} more").format(count=len(skipped) - _MOST_LISTED)] if len(skipped) > _MOST_LISTED else []
     lines = [*map(skip_line, skipped[:_MOST_LISTED]), *more]
-    return "\n• ".join([f"Skipped {count(len(skipped), 'file')}:", *lines]) if skipped else ""
+    return "\n• ".join([_("Skipped files: {count:,}").format(count=len(skipped)), *lines]) if skipped else ""
 
 
 def breakdown(exam: ExamResult) -> Iterator[tuple[str, BreastResult | ImageResult]]:

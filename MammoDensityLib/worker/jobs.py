@@ -1,67 +1,83 @@
 """What Slicer can ask of its worker. Each job is a few calls to the pipeline, and answers with plain JSON."""
 
+import csv
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..api import Analyzer
 from ..errors import MammoDensityError, UnusableImageError
+from ..io.files import walk
 from ..io.mammogram import Mammogram
 from ..progress import Listener, Progress
 from ..results import Result, Skipped
-from .protocol import PREVIEWS_FILE, Reply, Request, pack_previews, unpack_previews, voxels_file
+from .loading import decode_image, find_images, identity, sketch
+from .protocol import PREVIEWS_FILE, Reply, Request, Volume, pack_previews, unpack_previews, voxels_file
+
+if TYPE_CHECKING:
+    from ..api import Analyzer
 
 Send = Callable[[Reply], None]
 Answer = dict[str, Any]
 
+_NO_GPU = "Ran on the CPU. Advanced says how to use a GPU."
+
 
 def run(request: Request, send: Send) -> Answer:
+    if request.job == "load":
+        return _load(request, send)
     if request.job == "export":
         return _export(request)
     if request.job not in _WITH_A_MODEL:
         raise MammoDensityError(f"The worker has no job {request.job!r}. Restart Slicer if you have just upgraded.")
-    return _on_best_device(_WITH_A_MODEL[request.job], request, send)
+    return _with_a_model(_WITH_A_MODEL[request.job], request, send)
 
 
-def _on_best_device(job: Callable[[Request, Analyzer, Send], Answer], request: Request, send: Send) -> Answer:
-    """The device auto is the GPU for as long as that works, and the CPU with a notice otherwise."""
-    settings, loading = request.settings, "Loading the model (its first use downloads it)"
+def _with_a_model(job: Callable[[Request, "Analyzer", Send], Answer], request: Request, send: Send) -> Answer:
+    from ..api import Analyzer
+    from ..models.device import gpu_is_possible
 
-    def attempt(device: str, *notices: str) -> Answer:
-        send(Reply(loading, notices=notices))
-        analyzer = Analyzer(
-            settings.models,
-            settings.profile,
-            device,
-            level=settings.level,
-            readout=settings.readout,
-            workers=0 if request.volumes else None,
-            progress=_listener(send),
-        )  # Cheap: the networks stay loaded between jobs.
-        return job(request, analyzer, send)
-
-    if settings.device != "auto":
-        return attempt(settings.device)
-    send(Reply("Loading PyTorch"))
-    from ..models.device import choose_device
-
-    if choose_device("auto").type == "cpu":
-        return attempt("cpu", "Ran on the CPU: PyTorch finds no CUDA GPU.")
-    try:
-        return attempt("cuda")
-    except (RuntimeError, MammoDensityError) as error:
-        cause = error if isinstance(error, RuntimeError) else error.__cause__
-        if not isinstance(cause, RuntimeError):
-            raise
-        reason = str(cause).strip().partition("\n")[0]
-    return attempt("cpu", f"Ran on the CPU, because the GPU failed: {reason}")
+    settings = request.settings
+    send(Reply("Loading the model (its first use downloads it)"))
+    analyzer = Analyzer(
+        settings.models,
+        settings.profile,
+        settings.device,
+        level=settings.level,
+        readout=settings.readout,
+        workers=0 if request.volumes else None,
+        progress=_listener(send),
+    )  # Cheap: the networks stay loaded between jobs.
+    if settings.device == "auto" and not gpu_is_possible():
+        send(Reply(notices=(_NO_GPU,)))
+    return job(request, analyzer, send)
 
 
-def _analyze(request: Request, analyzer: Analyzer, send: Send) -> Answer:
+def _load(request: Request, send: Send) -> Answer:
+    """Hands over each image when it is ready, but for those that are ``present`` in the scene."""
+
+    def hand_over(number: int, volume: Volume, voxels: np.ndarray) -> None:
+        np.save(voxels_file(request.scratch, number), voxels)
+        send(Reply("Loading", number, len(new), volume=volume))
+
+    found = find_images(request.arguments["paths"])
+    new = [info for info in found.images if identity(info) not in request.arguments["present"]]
+    skipped = found.skipped
+    send(Reply("Loading", 0, len(new)))
+    if new and request.arguments["sketch"] and (first := sketch(new[0])):
+        hand_over(0, *first)
+    for number, info in enumerate(new, 1):
+        try:
+            hand_over(number, *decode_image(info))
+        except UnusableImageError as error:
+            skipped.append(Skipped(info.path, str(error)))
+    return {"images": [identity(info) for info in found.images], "skipped": skipped}
+
+
+def _analyze(request: Request, analyzer: "Analyzer", send: Send) -> Answer:
     sources = list(_mammograms(request))
     result = analyzer.analyze([source for source in sources if isinstance(source, Mammogram)], previews=True)
     result = replace(result, skipped=(*(source for source in sources if isinstance(source, Skipped)), *result.skipped))
@@ -83,7 +99,7 @@ def _mammograms(request: Request) -> Iterator[Mammogram | Skipped]:
 def _export(request: Request) -> Answer:
     """Writes the result that is on screen, whatever the settings are by now."""
     result = Result.from_dict(request.arguments["result"])
-    kind, path = request.arguments["kind"], request.arguments["path"]
+    kind, path = request.arguments["kind"], request.arguments.get("path", request.scratch)
     if kind == "json":
         from ..reports.json_report import write_json
 
@@ -105,7 +121,7 @@ def _export(request: Request) -> Answer:
     return {}
 
 
-def _run_folder(request: Request, analyzer: Analyzer, send: Send) -> Answer:
+def _run_folder(request: Request, analyzer: "Analyzer", send: Send) -> Answer:
     from ..cohort.to_files import require_exams
     from ..reports.text_report import summary_text
 
@@ -121,11 +137,21 @@ def _run_folder(request: Request, analyzer: Analyzer, send: Send) -> Answer:
     return {"summary": summary_text(result)}
 
 
-def _calibrate(request: Request, analyzer: Analyzer, send: Send) -> Answer:
+def _calibrate(request: Request, analyzer: "Analyzer", send: Send) -> Answer:
     from ..adaptation.summary import summarise_fit
 
-    fit = analyzer.adapt(request.arguments["table"], request.arguments["out"], name=request.arguments["name"])
+    table, out, name = (request.arguments[key] for key in ("table", "out", "name"))
+    mix = request.arguments.get("mix")
+    if mix and Path(table).is_dir():
+        table = _list_files(Path(table), Path(request.scratch, "sample.csv"))
+    fit = analyzer.adapt(table, out, name=name, mix=mix)
     return {**summarise_fit(fit), "skipped": fit.skipped}
+
+
+def _list_files(folder: Path, table: Path) -> Path:
+    with table.open("w", newline="", encoding="utf-8") as file:
+        csv.writer(file).writerows([["path"], *([path] for path in walk(folder) if isinstance(path, Path))])
+    return table
 
 
 def _listener(send: Send) -> Listener:

@@ -23,6 +23,8 @@ T = TypeVar("T")
 
 VERSION = 1
 PREVIEWS_FILE = "previews.npz"
+_SHARES = ("evidence", "denseness")  # From 0 to 1, and packed into a byte.
+_ARRAYS = ("picture", "breast", "tissue", *_SHARES)
 
 
 @dataclass(frozen=True)
@@ -73,12 +75,18 @@ class Request:
 
 @dataclass(frozen=True)
 class Reply:
+    """While loading, ``volume`` is an image that is ready, whose voxels are in the file numbered ``done``.
+
+    Number 0 is only a sketch of the first image.
+    """
+
     stage: str = ""
     done: int = 0
     total: int = 0
     notices: tuple[str, ...] = ()
     answer: Mapping[str, Any] | None = None
     error: str | None = None
+    volume: Volume | None = None
 
 
 def encode(message: Request | Reply) -> bytes:
@@ -102,10 +110,9 @@ def pack_previews(previews: list[Preview]) -> bytes:
     """Compact enough for a scene to store."""
     arrays: dict[str, Any] = {}
     for index, preview in enumerate(previews):
-        arrays[f"picture {index}"] = preview.picture
-        if preview.breast is not None and preview.evidence is not None:
-            arrays[f"breast {index}"] = preview.breast
-            arrays[f"evidence {index}"] = np.rint(255 * preview.evidence).astype(np.uint8)
+        for name in _ARRAYS:
+            if (array := getattr(preview, name)) is not None:
+                arrays[f"{name} {index}"] = np.rint(255 * array).astype(np.uint8) if name in _SHARES else array
     packed = io.BytesIO()
     np.savez_compressed(packed, **arrays)
     return packed.getvalue()
@@ -115,7 +122,7 @@ def unpack_previews(packed: bytes) -> list[Preview]:
     previews = []
     with np.load(io.BytesIO(packed)) as arrays:
         for index in range(sum(name.startswith("picture") for name in arrays)):
-            levels = arrays.get(f"evidence {index}")
-            evidence = None if levels is None else levels / np.float32(255)
-            previews.append(Preview(arrays[f"picture {index}"], arrays.get(f"breast {index}"), evidence))
+            found = {name: arrays[f"{name} {index}"] for name in _ARRAYS if f"{name} {index}" in arrays}
+            shares = {name: found[name] / np.float32(255) for name in _SHARES if name in found}
+            previews.append(Preview(**found | shares))
     return previews

@@ -33,9 +33,12 @@ def app(session_app, tmp_path, monkeypatch):
     app, logic = session_app, session_app.widget.logic
     monkeypatch.setattr(preferences, "site_folder", lambda: tmp_path / "site")
     logic.labels = SiteLabels(tmp_path / "site")
-    logic.configure(remember=True, **vars(Settings()))
+    preferences.remember_settings(Settings())
+    app.slicer.dicomDatabase.files.clear()
+    app.widget.panel.release()
     app.scene.Clear()
-    app.widget.enter()
+    app.select_module("MammoDensity")
+    app.widget.panel.refresh()
     yield app
     if logic.worker.job:
         logic.cancel()

@@ -38,9 +38,9 @@ def picture_of_panel(app):
 
 
 def picture_of_views(app, width, height):
-    from MammoDensitySlicer.scene import hanging
+    from MammoDensitySlicer.scene import layouts
 
-    views = hanging.views()
+    views = layouts.views()
     for view in views:
         view.logic.ResizeSliceNode(width // 2 - 1, height // 2 - 1)
     app.widget.panel._bring_forward(None)

@@ -23,7 +23,7 @@ def test_recorded_categories_become_a_profile_that_is_used_from_then_on(app, pan
         app.scene.Clear()
         panel.load(write_exam(tmp_path / str(seed), dense, seed=seed, rows=256)[:1])
         app.click(section.categories[category])
-    assert "Recorded: 4 exams (1 a, 1 b, 1 c, 1 d)" in app.text()
+    assert "Recorded exams: 4 (1 a, 1 b, 1 c, 1 d)" in app.text()
     assert "SYNTHETIC" not in logic.labels.table.read_text(encoding="utf-8-sig").replace(str(tmp_path), "")
 
     section.name.text = "Our <b>clinic</b>"

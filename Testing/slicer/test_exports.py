@@ -29,6 +29,19 @@ def test_each_export_holds_the_result_on_screen(app, logic, analysed, tmp_path):
     assert (report.Modality, report.StudyInstanceUID) == ("SR", result.exams[0].id)
 
 
+def test_the_report_goes_into_the_database_once_and_a_new_one_names_it(app, panel, logic, analysed):
+    for expected in ("is in the DICOM database", "already has this report"):
+        app.click(panel.export.buttons["database"])
+        assert expected in app.text(panel.export.widget)
+    logic.configure(level=0.8)
+    logic.analyze().wait()
+    assert logic.add_to_database().wait()
+    first, second = map(pydicom.dcmread, app.slicer.dicomDatabase.files.values())
+    assert first.StudyInstanceUID == second.StudyInstanceUID == logic.result().exams[0].id
+    [replaced] = second.PredecessorDocumentsSequence[0].ReferencedSeriesSequence
+    assert first.SOPInstanceUID == replaced.ReferencedSOPSequence[0].ReferencedSOPInstanceUID
+
+
 def test_an_export_that_cannot_be_made_says_why(app, panel, logic, phantom, tmp_path):
     folder = shutil.copytree(phantom, tmp_path / "exam")
     panel.load([folder])

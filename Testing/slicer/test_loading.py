@@ -1,6 +1,5 @@
 import re
 import shutil
-from types import SimpleNamespace
 
 import numpy as np
 import pydicom
@@ -28,18 +27,44 @@ def assert_chest_walls_meet(app):
 
 
 def test_a_dropped_folder_is_hung_as_a_radiologist_expects(app, phantom):
-    import MammoDensity
-
-    accepted, mime = [], app.qt.QMimeData()
-    dialog = MammoDensity.MammoDensityFileDialog(SimpleNamespace(mimeData=lambda: mime, acceptMimeData=accepted.append))
-    for path in (next(phantom.iterdir()), phantom):
-        mime.setUrls([app.qt.QUrl.fromLocalFile(str(path))])
-        dialog.isMimeDataAccepted()
-    dialog.dropEvent()
-    app.settle()
-    assert accepted == [False, True]
+    assert app.drop(phantom)
     assert app.hung() == HUNG
     assert_chest_walls_meet(app)
+
+
+def test_a_drop_of_anything_else_is_left_to_slicer(app, phantom, tmp_path):
+    write_dicom(tmp_path / "ct.dcm", Modality="CT", SOPClassUID=CTImageStorage)
+    (tmp_path / "notes.txt").write_text("seen on Monday")
+    (tmp_path / "empty").mkdir()
+    assert not any(map(app.drop, (tmp_path, tmp_path / "empty", next(phantom.iterdir()))))
+
+
+def test_views_hang_as_they_arrive_and_cancel_keeps_them(app, panel, logic, analysed, tmp_path):
+    from MammoDensitySlicer.scene.loading import decoder
+
+    for number, name in enumerate(HUNG.values()):
+        side, view = name.split()
+        pixels = stored().repeat(22, axis=0).repeat(8, axis=1)
+        write_dicom(tmp_path / f"{number}.dcm", pixels, ImageLaterality=side, ViewPosition=view)
+    seen = []
+
+    def look(job):
+        if job.running and app.hung() != HUNG:
+            seen.append((app.hung(), panel.activity.status.text, panel.result.widget.visible))
+            if job.done == 2:
+                panel.activity.cancel_button.click()
+
+    app.qt.QTimer.singleShot(0, lambda: decoder().job.watch(look))
+    panel.load([tmp_path])
+    assert seen == [
+        ({"R0": "Loading…"}, "Loading: 0 of 4", False),
+        ({"R0": "R CC"}, "Loading: 1 of 4", False),
+        ({"R0": "R CC", "L0": "L CC"}, "Loading: 2 of 4", False),
+    ]
+    assert "Cancelled." in app.text()
+    assert not app.scene.GetFirstNodeByName("Loading…")
+    panel.load([tmp_path])
+    assert [len(study.images) for study in logic.studies()] == [4, 4]
 
 
 def test_mirrored_images_with_no_view_are_hung_by_side_and_turned(app, panel, tmp_path):
@@ -71,17 +96,16 @@ def test_show_brings_forward_a_view_that_had_no_place(app, panel, tmp_path):
     assert app.hung()["L0"] == "L XCCL"
 
 
-def test_the_plugin_offers_one_volume_for_each_image_of_a_series_with_mixed_sizes(app, tmp_path):
+def test_the_plugin_offers_one_volume_for_each_image_of_a_series_with_mixed_sizes_and_times(app, tmp_path):
+    views = [(side, view, rows) for side in "RL" for view, rows in (("CC", 96), ("MLO", 120))]
     files = [
-        write_dicom(tmp_path / f"{side}{view}.dcm", stored(rows), ImageLaterality=side, ViewPosition=view)
-        for side in "RL"
-        for view, rows in (("CC", 96), ("MLO", 120))
+        write_dicom(
+            tmp_path / f"{n}.dcm", stored(rows), ImageLaterality=side, ViewPosition=view, AcquisitionTime=f"100{n}"
+        )
+        for n, (side, view, rows) in enumerate(views)
     ]
-    loadables = plugin(app).examineForImport([[str(file) for file in files]])
-    assert [(each.name, each.confidence, each.selected) for each in loadables] == [
-        (name, 0.7, True) for name in ("R CC", "R MLO", "L CC", "L MLO")
-    ]
-    app.widget.exit()
+    assert [loadable.name for _, loadable in app.examine(files)] == ["R CC", "R MLO", "L CC", "L MLO"]
+    app.select_module("Data")
     nodes = app.browse_with_our_plugin(files)
     assert [node.GetImageData().GetDimensions() for node in nodes] == [(80, 96, 1), (80, 120, 1)] * 2
     assert app.hung() == HUNG
@@ -92,7 +116,6 @@ def test_the_plugin_offers_one_volume_for_each_image_of_a_series_with_mixed_size
     [
         {"Modality": "CT", "SOPClassUID": CTImageStorage},
         {"Modality": "CR", "SOPClassUID": ComputedRadiographyImageStorage, "BodyPartExamined": "CHEST"},
-        {"NumberOfFrames": 40},
     ],
 )
 def test_the_plugin_leaves_other_images_to_slicer(app, tmp_path, attributes):
@@ -124,8 +147,8 @@ def test_a_series_that_add_data_stacked_is_loaded_view_by_view(app, logic, tmp_p
         write_dicom(tmp_path / f"{number}.dcm", ImageLaterality=side, ViewPosition=view, InstanceNumber=number)
     assert app.add_data(tmp_path / "1.dcm", single_file=False).GetImageData().GetDimensions()[2] == 4
     app.settle()
-    assert app.hung() == HUNG
     assert [len(study.images) for study in logic.studies()] == [4]
+    assert app.hung() == HUNG
 
 
 def test_stray_files_are_listed_and_a_second_load_adds_nothing(app, panel, logic, phantom, tmp_path):

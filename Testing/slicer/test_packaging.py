@@ -69,14 +69,18 @@ def test_the_installed_copy_passes_its_self_test_with_only_the_packages_that_it_
     assert library_of_a_fresh_slicer(tmp_path, copy, "--use") == copy / "MammoDensityLib"
 
 
-def test_a_checkout_loads_before_anything_is_installed(tmp_path):
-    assert library_of_a_fresh_slicer(tmp_path, ROOT / "MammoDensity") == ROOT / "MammoDensityLib"
+def test_a_checkout_loads_in_slicer_5_10_and_says_that_it_is_too_old(tmp_path):
+    assert library_of_a_fresh_slicer(tmp_path, ROOT / "MammoDensity", "--old") == ROOT / "MammoDensityLib"
 
 
 def test_the_index_entry_agrees_with_cmake():
     entry = json.loads((ROOT / "MammoDensity.json").read_bytes())
     cmake = dict(re.findall(r'set\(EXTENSION_(\w+) "(.*)"\)', (ROOT / "CMakeLists.txt").read_text()))
     assert {"$schema", "category", "scm_url", "tier"} <= entry.keys()
-    assert (entry["scm_url"], entry["build_dependencies"]) == (cmake["HOMEPAGE"], [cmake["DEPENDS"]])
+    assert (entry["scm_url"], entry["build_dependencies"]) == (cmake["HOMEPAGE"], [])
+    assert entry["scm_url"].rpartition("/")[2].startswith("Slicer")
+    assert entry["scm_url"] in (ROOT / "MammoDensity" / "MammoDensity.py").read_text(encoding="utf-8")
     for name in ("ICONURL", "SCREENSHOTURLS"):
-        assert (ROOT / cmake[name].partition("/raw/main/")[2]).is_file()
+        assert (ROOT / cmake[name].removeprefix(f"{entry['scm_url']}/raw/main/")).is_file(), (
+            "the index expands no variable"
+        )

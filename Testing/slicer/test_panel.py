@@ -116,6 +116,7 @@ def test_advanced_settings_reach_the_result_and_are_remembered(app, panel, logic
 
     panel.advanced.level.value = 80
     app.pick(panel.advanced.readout, "Gamma")
+    app.settle()
     assert "The settings have changed" in app.text()
     assert "90% prediction set" in app.text()
     app.click(panel.analyze_button)

@@ -22,8 +22,8 @@ def command_line(path):
 def assert_same_numbers(result, expected):
     [exam] = result.exams
     assert (exam.id, exam.patient_id, len(exam.images)) == (expected.id, expected.patient_id, len(expected.images))
-    assert exam.birads.probabilities == pytest.approx(expected.birads.probabilities, abs=0.05)
-    assert exam.vas.mean == pytest.approx(expected.vas.mean, abs=3)
+    assert exam.birads.probabilities == pytest.approx(expected.birads.probabilities, abs=0.01)
+    assert exam.vas.mean == pytest.approx(expected.vas.mean, abs=0.5)
     assert not any("DICOM file" in reason for reason in exam.review)
 
 
@@ -60,13 +60,13 @@ def test_a_scene_saved_before_the_panel_was_opened_needs_no_source_files(
 ):
     source, copies = data / "dicom" / name, tmp_path / "copies"
     copies.mkdir()
-    app.widget.exit()
+    app.select_module("Data")
     load(app, reader, [copies / shutil.copy(file, copies) for file in files_in(source)])
     app.settle()
     app.save_scene(tmp_path / "scene.mrb")
     shutil.rmtree(copies)
     app.open_scene(tmp_path / "scene.mrb")
-    app.widget.enter()
+    app.select_module("MammoDensity")
     app.click(panel.analyze_button)
     assert_same_numbers(logic.result(), command_line(source))
 
@@ -99,7 +99,7 @@ def test_every_reader_leads_to_the_files_own_pixels(app, logic, tmp_path, reader
 
 
 def test_an_image_that_may_be_anything_is_left_alone_until_the_panel_opens(app, tmp_path):
-    app.widget.exit()
+    app.select_module("Data")
     node = app.add_data(write_dicom(tmp_path / "hand.dcm", Modality="CR", SOPClassUID=ComputedRadiographyImageStorage))
     app.settle()
     assert not node.GetAttributeNames()

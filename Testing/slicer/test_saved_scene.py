@@ -101,3 +101,31 @@ def test_what_a_later_release_stored_is_refused_by_name(app, panel, logic):
     app.settle()
     assert logic.studies() == ()
     assert "has format version 2" in app.text(panel.images.widget)
+
+
+def pixels_by_patient(logic):
+    return {study.patient_id: sorted(image.checksum for image in study.images) for study in logic.studies()}
+
+
+def test_saved_as_files_each_woman_keeps_her_own_pixels(app, logic, phantom, other_phantom, tmp_path):
+    """In one scene, and in two that share a folder."""
+    saved = {}
+    for name, folders in {"both": [phantom, other_phantom], "first": [phantom], "second": [other_phantom]}.items():
+        app.scene.Clear()
+        logic.load(folders)
+        saved[name] = pixels_by_patient(logic)
+        app.save_as_files(tmp_path / f"{name}.mrml")
+    for name, pixels in saved.items():
+        app.open_scene(tmp_path / f"{name}.mrml")
+        assert pixels_by_patient(logic) == pixels
+
+
+def test_names_that_would_share_a_file_are_made_to_differ(app, logic, phantom, tmp_path):
+    [study] = logic.load(phantom).studies
+    for image, name in zip(study.images, ("R CC", "R CC", "R CC é", "R CC ü"), strict=True):
+        image.node.SetName(name)
+    pixels = pixels_by_patient(logic)
+    app.settle()
+    app.save_as_files(tmp_path / "scene.mrml")
+    app.open_scene(tmp_path / "scene.mrml")
+    assert pixels_by_patient(logic) == pixels

@@ -21,6 +21,10 @@ def add_volumes(app, phantom):
     return nodes
 
 
+def shown_ids(app):
+    return {view.mrmlSliceCompositeNode().GetBackgroundVolumeID() for view in app.views().values()}
+
+
 def has_layers(app):
     composites = [view.mrmlSliceCompositeNode() for view in app.views().values()]
     return any(each.GetForegroundVolumeID() or each.GetLabelVolumeID() for each in composites)
@@ -52,7 +56,7 @@ def test_the_result_follows_the_chosen_study(app, panel, analysed, other_phantom
     assert "SYNTHETIC-1" in panel.studies.currentText
     app.pick(panel.studies, analysed.title)
     assert app.text(panel.result.widget) == shown
-    assert sorted(app.hung().values()) == sorted(image.node.GetName() for image in analysed.images)
+    assert shown_ids(app) == {*analysed.node_ids}
 
 
 def test_a_result_that_arrives_for_another_study_is_kept_and_not_shown(app, panel, logic, phantom, other_phantom):
@@ -72,7 +76,7 @@ def test_putting_another_patient_in_a_view_switches_the_panel(app, panel, logic,
     app.pick(panel.studies, analysed.title)
     app.views()["L1"].mrmlSliceCompositeNode().SetBackgroundVolumeID(other.node_ids[0])
     assert_no_result_on_screen(app)
-    assert sorted(app.hung().values()) == sorted(image.node.GetName() for image in other.images)
+    assert shown_ids(app) == {*other.node_ids}
 
 
 def test_a_ct_that_takes_over_the_views_takes_the_result_off_the_screen(app, panel, analysed):

@@ -4,11 +4,9 @@ import json
 import subprocess
 import sys
 from pathlib import Path
-from types import SimpleNamespace
 
 import pytest
 
-from MammoDensityLib import MammoDensityError
 from MammoDensityLib.worker import jobs
 from MammoDensityLib.worker.__main__ import serve
 from MammoDensityLib.worker.protocol import Reply, Request, Settings, decode, encode
@@ -72,34 +70,11 @@ def test_no_error_ends_the_worker(monkeypatch, error, message):
     assert message in replies_to(encode(Request("analyze")))[-1].error
 
 
-def caused_by(error, cause):
-    error.__cause__ = cause
-    return error
-
-
 @pytest.mark.parametrize(
-    ("best", "on_gpu", "devices", "notice"),
-    [
-        ("cpu", None, ["cpu"], "Ran on the CPU: PyTorch finds no CUDA GPU."),
-        ("cuda", None, ["cuda"], None),
-        ("cuda", RuntimeError("no kernel image\nmore"), ["cuda", "cpu"], "the GPU failed: no kernel image"),
-        ("cuda", caused_by(MammoDensityError(), RuntimeError("out of memory")), ["cuda", "cpu"], "out of memory"),
-        ("cuda", MammoDensityError("a bad table"), ["cuda"], None),
-    ],
+    ("device", "gpu", "told"), [("auto", False, True), ("auto", True, False), ("cpu", False, False)]
 )
-def test_a_gpu_that_fails_gives_way_to_the_cpu_with_a_notice(monkeypatch, best, on_gpu, devices, notice):
-    tried = []
-
-    def job(request, device, send):
-        tried.append(device)
-        if device == "cuda" and on_gpu:
-            raise on_gpu
-        return {}
-
-    choice = SimpleNamespace(choose_device=lambda name: SimpleNamespace(type=best))
-    monkeypatch.setitem(sys.modules, "MammoDensityLib.models.device", choice)
-    monkeypatch.setattr(jobs, "Analyzer", lambda models, profile, device, **options: device)
-    monkeypatch.setitem(jobs._WITH_A_MODEL, "analyze", job)
-    notices = [text for reply in replies_to(encode(Request("analyze"))) for text in reply.notices]
-    assert tried == devices
-    assert [text.endswith(notice) for text in notices] == ([True] if notice else [])
+def test_a_machine_with_no_gpu_is_told_how_to_get_one(monkeypatch, device, gpu, told):
+    monkeypatch.setattr("MammoDensityLib.models.device.gpu_is_possible", lambda: gpu)
+    monkeypatch.setitem(jobs._WITH_A_MODEL, "analyze", lambda request, analyzer, send: {})
+    replies = replies_to(encode(Request("analyze", Settings(device=device))))
+    assert any("how to use a GPU" in text for reply in replies for text in reply.notices) == told

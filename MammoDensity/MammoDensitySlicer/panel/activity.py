@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from typing import Any
 
 import qt
+from slicer.i18n import tr as _
 
 from MammoDensityLib.errors import MammoDensityError
 
@@ -15,10 +16,11 @@ from .widgets import ALARM, SMALL, Widget, button, column, label, row, say
 class Activity:
     """``triggers`` are disabled while the job runs."""
 
-    def __init__(self, cancel: Callable[[], None], *triggers: Widget) -> None:
+    def __init__(self, *triggers: Widget) -> None:
         self.triggers = triggers
+        self._job: Job | None = None
         self.bar = qt.QProgressBar()
-        self.cancel_button = button("Cancel", cancel)
+        self.cancel_button = button(_("Cancel"), lambda: self._job and self._job.cancel())
         self.running = row(self.bar, self.cancel_button, stretch=0)
         self.status, self.error = label(scale=SMALL), label(style=ALARM)
         self.widget = column(self.running, self.status, self.error)
@@ -38,20 +40,19 @@ class Activity:
         except MammoDensityError as error:
             self.tell(error=str(error))
         except Exception as error:
-            self.tell(error=f"{type(error).__name__}: {error}\nThe Python console has the details.")
+            self.tell(error=f"{type(error).__name__}: {error}\n" + _("The Python console has the details."))
             raise
 
-    def start(self, submit: Callable[[], Job], done: Callable[[Any], str | None]) -> None:
-        """``done`` gets the value of a job that went well, and may return words for the status."""
-        self._enable(False)  # Installing runs the event loop, so a second click could arrive.
-        job = None
-        try:
-            with self.attempt():
-                job = submit()
-        finally:
-            self._enable(True)
-        if job:
-            job.watch(lambda job: self._show(job, done))
+    def start(self, submit: Callable[[], Job], done: Callable[[Any], str | None]) -> Job | None:
+        """``done`` gets the value of a job that went well, and may return words for the status, or raise."""
+        if self._job and self._job.running:  # A drop on the window needs no trigger.
+            say(self.error, _("Another job is running. Wait for it, or cancel it."))
+            return None
+        self._job = None
+        with self.attempt():
+            self._job = submit()
+            self._job.watch(lambda job: self._show(job, done))
+        return self._job
 
     def _show(self, job: Job, done: Callable[[Any], str | None]) -> None:
         self._enable(not job.running)
@@ -59,13 +60,15 @@ class Activity:
         if job.running:
             self.bar.setRange(0, job.total)
             self.bar.value = job.done
-            self.tell(f"{job.stage}: {job.done:,} of {job.total:,}" if job.total else f"{job.stage}…")
+            counted = _("{stage}: {done:,} of {total:,}").format(stage=job.stage, done=job.done, total=job.total)
+            self.tell(counted if job.total else f"{job.stage}…")
         elif job.cancelled:
-            self.tell("Cancelled.")
+            self.tell(_("Cancelled."))
         elif job.error:
             self.tell(error=job.error)
         else:
-            self.tell("\n".join(filter(None, (done(job.value), *dict.fromkeys(job.notices)))))
+            with self.attempt():
+                self.tell("\n".join(filter(None, (done(job.value), *dict.fromkeys(job.notices)))))
 
     def _enable(self, enabled: bool) -> None:
         for trigger in self.triggers:

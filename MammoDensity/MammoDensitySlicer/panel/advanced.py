@@ -1,53 +1,85 @@
-"""The model, the site profile, the level, the read-out and the device. They are remembered between sessions."""
+"""The model, the site profile, the level, the read-out and the device. They are in the scene, and remembered."""
 
 from collections.abc import Callable
+from typing import Any
 
 import qt
+import slicer
+from slicer.i18n import tr as _
 
 from ..logic import MammoDensityLogic
 from .paths import PathField
-from .widgets import combo, section, set_tooltip
+from .shown import Shown
+from .widgets import SMALL, combo, label, section, set_tooltip
 
 _READOUTS = {
-    None: "The model's default",
-    "distribution-free": "Distribution-free",
-    "gamma": "Gamma",
-    "logistic": "Logistic",
+    None: _("The model's default"),
+    "distribution-free": _("Distribution-free"),
+    "gamma": _("Gamma"),
+    "logistic": _("Logistic"),
 }
-_DEVICES = {"auto": "GPU if there is one", "cpu": "CPU"}
+_DEVICES = {"auto": _("GPU if there is one"), "cpu": _("CPU")}
+_GPU_HELP = _(
+    "The CPU gives the same numbers, in seconds. For an NVIDIA GPU, which pays in large folders, install the PyTorch "
+    "extension in the Extensions Manager, and then PyTorch with CUDA in its PyTorch Utils module (about 3 GB)."
+)
 
 
 class AdvancedSection:
     def __init__(self, logic: MammoDensityLogic, changed: Callable[[], None]) -> None:
         self._logic, self._changed = logic, changed
-        self.model = PathField("The default model", changed=self._store)
-        self.second_model = PathField("Only to combine a BI-RADS and a VAS model", changed=self._store)
-        self.profile = PathField("None", "Site profiles (*.json)", self._store)
+        self.model = PathField(_("The default model"), changed=self._store)
+        self.second_model = PathField(_("Only to combine a BI-RADS and a VAS model"), changed=self._store)
+        self.profile = PathField(_("None"), _("Site profiles") + " (*.json)", self._store)
         self.level = qt.QDoubleSpinBox()
         self.level.setRange(50, 99.9)
         self.level.decimals, self.level.suffix, self.level.keyboardTracking = 1, "%", False
-        set_tooltip(self.level, "How often the set and the interval should hold the readers' answer")
+        set_tooltip(self.level, _("How often the set and the interval should hold the readers' answer"))
         self.readout = combo([*_READOUTS.values()], 0, lambda index: self._store())
-        set_tooltip(self.readout, "How a VAS head is read: gamma suits classification heads, and logistic ordinal ones")
+        set_tooltip(
+            self.readout, _("How a VAS head is read: gamma suits classification heads, and logistic ordinal ones")
+        )
         self.device = combo([*_DEVICES.values()], 0, lambda index: self._store())
         fields = {
-            "Model folder": self.model.widget,
-            "Second model": self.second_model.widget,
-            "Site profile": self.profile.widget,
-            "Level": self.level,
-            "VAS read-out": self.readout,
-            "Device": self.device,
+            _("Model folder"): self.model.widget,
+            _("Second model"): self.second_model.widget,
+            _("Site profile"): self.profile.widget,
+            _("Level"): self.level,
+            _("VAS read-out"): self.readout,
+            _("Device"): self.device,
         }
         form = qt.QWidget()
         layout = qt.QFormLayout(form)
         layout.setContentsMargins(0, 0, 0, 0)
         for title, field in fields.items():
             layout.addRow(title, field)
-        self.widget = section("Advanced", form)
-        self.show_settings()
+        self.widget = section(_("Advanced"), form, label(_GPU_HELP, scale=SMALL))
+        self._observers = slicer.util.VTKObservationMixin()
+        self._follow_scene()
         self.level.connect("valueChanged(double)", lambda value: self._store())
 
-    def show_settings(self) -> None:
+    def update(self, shown: Shown) -> None:
+        """The settings are the scene's, not a study's."""
+
+    def close(self) -> None:
+        self._observers.removeObservers()
+
+    def _follow_scene(self, caller: Any = None, event: str = "") -> None:
+        """A new scene may have a new parameter node."""
+        scene = slicer.mrmlScene
+        self._observers.removeObservers()
+        for change in (scene.EndCloseEvent, scene.EndImportEvent):
+            self._observers.addObserver(scene, change, self._follow_scene)
+        self._observers.addObserver(self._logic.getParameterNode(), "ModifiedEvent", self._on_settings)
+        self._show_settings()
+
+    def _on_settings(self, caller: Any, event: str) -> None:
+        if not slicer.mrmlScene.IsBatchProcessing():
+            self._show_settings()
+            self._changed()
+
+    def _show_settings(self) -> None:
+        self._logic.take_scene_settings()
         settings = self._logic.settings
         self.model.edit.text, self.second_model.edit.text = (*settings.models, "", "")[:2]
         self.profile.edit.text = settings.profile or ""
@@ -56,14 +88,18 @@ class AdvancedSection:
         self.level.blockSignals(True)
         self.level.value = 100 * settings.level
         self.level.blockSignals(False)
+        self._fields = self._read()
+
+    def _read(self) -> dict[str, Any]:
+        return {
+            "models": [field.path for field in (self.model, self.second_model) if field.path],
+            "profile": self.profile.path or None,
+            "level": round(self.level.value / 100, 3),
+            "readout": [*_READOUTS][self.readout.currentIndex],
+            "device": [*_DEVICES][self.device.currentIndex],
+        }
 
     def _store(self) -> None:
-        self._logic.configure(
-            remember=True,
-            models=[field.path for field in (self.model, self.second_model) if field.path],
-            profile=self.profile.path or None,
-            level=round(self.level.value / 100, 3),
-            readout=[*_READOUTS][self.readout.currentIndex],
-            device=[*_DEVICES][self.device.currentIndex],
-        )
-        self._changed()
+        """Only what the user changed is remembered, and not the profile of a scene from elsewhere."""
+        changes = {name: value for name, value in self._read().items() if value != self._fields[name]}
+        self._logic.configure(remember=True, **changes)

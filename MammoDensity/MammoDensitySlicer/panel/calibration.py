@@ -1,33 +1,38 @@
-"""Calibrate to my site: collect labels or choose a table, fit, compare before and after, and adopt the profile."""
+"""Calibrate to my site: give labels or a mix of categories, fit, compare before and after, and adopt the profile."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
 import qt
+from slicer.i18n import tr as _
 
 from MammoDensityLib.categories import CATEGORIES, WORDING
 from MammoDensityLib.errors import MammoDensityError
 from MammoDensityLib.results import Skipped
 
+from ..job import Job
 from ..logic import MammoDensityLogic
 from ..scene.studies import Study
-from ..wording import count, skip_lines
+from ..wording import skip_lines
 from .activity import Activity
 from .paths import PathField
+from .shown import Shown
 from .widgets import CAUTION, SMALL, Holder, Widget, bullets, button, label, row, rule, section, table
 
-_INTRODUCTION = (
+_INTRODUCTION = _(
     "Readers and scanners differ. With your own labels, the categories follow your site and the sets keep their level "
     "there. Label exams as they come, not chosen ones, and before you look at the model's answer."
+)
+_MIX = _(
+    "No labels? Give your unit's percentages of a, b, c and d, and a folder or table of 100 or more exams as they "
+    "come. The categories then follow your site, but the sets carry no guarantee."
 )
 
 
 class CalibrationSection:
-    """``adopt`` gets the path of the profile that the user accepts."""
-
-    def __init__(self, logic: MammoDensityLogic, adopt: Callable[[str], None]) -> None:
-        self._logic, self._adopt = logic, adopt
+    def __init__(self, logic: MammoDensityLogic) -> None:
+        self._logic = logic
         self._study: Study | None = None
         self._profile = ""
         self.categories = {name: button(name, partial(self._record, name), WORDING[name]) for name in CATEGORIES}
@@ -35,33 +40,47 @@ class CalibrationSection:
             each.checkable = True
             each.setFixedWidth(3 * each.fontMetrics().height())
         self.collected = label(scale=SMALL)
-        self.table = PathField("Empty: use the categories recorded above", "Tables (*.csv *.tsv *.txt *.xlsx)")
-        self.name = qt.QLineEdit("My site")
-        self.fit_button = button("Fit", self._fit)
-        self.activity = Activity(logic.cancel, self.fit_button)
+        self.table = PathField(
+            _("Empty: use the categories recorded above"), _("Tables") + " (*.csv *.tsv *.txt *.xlsx)"
+        )
+        self.mix = qt.QLineEdit()
+        self.mix.placeholderText = "10/40/40/10"
+        self.sample = PathField(_("Folder of exams; empty: use the table"))
+        self.name = qt.QLineEdit(_("My site"))
+        self.fit_button = button(_("Fit"), self._fit)
+        self.activity = Activity(self.fit_button)
         self.figures = Holder()
-        self.use_button = button("Use this profile from now on", self._use)
+        self.use_button = button(_("Use this profile from now on"), self._use)
         self.use_button.hide()
         self.widget = section(
-            "Calibrate to my site",
+            _("Calibrate to my site"),
             label(_INTRODUCTION, scale=SMALL),
-            row(label("My category for this exam"), *self.categories.values(), stretch=0),
+            row(label(_("My category for this exam")), *self.categories.values(), stretch=0),
             self.collected,
-            row(label("Table", wrap=False), self.table.widget, stretch=1),
-            row(label("Name", wrap=False), self.name, self.fit_button, stretch=1),
+            row(label(_("Table"), wrap=False), self.table.widget, stretch=1),
+            label(_MIX, scale=SMALL),
+            row(label(_("Percentages"), wrap=False), self.mix, stretch=1),
+            self.sample.widget,
+            rule(),
+            row(label(_("Name"), wrap=False), self.name, self.fit_button, stretch=1),
             self.activity.widget,
             self.figures.widget,
             self.use_button,
         )
 
-    def update(self, study: Study | None) -> None:
-        self._study = study
+    def update(self, shown: Shown) -> None:
+        self._study = shown.study
+        self._show_labels()
+
+    def _show_labels(self) -> None:
+        study = self._study
         labels, recorded = self._logic.labels, None
         try:
             counts = labels.counts()
             recorded = labels.category_of(study) if study else None
             shares = ", ".join(f"{counts[name]} {name}" for name in CATEGORIES)
-            self.collected.text = f"Recorded: {count(counts.total(), 'exam')} ({shares}), in {labels.table}"
+            summary = _("Recorded exams: {count:,} ({shares}), in {table}")
+            self.collected.text = summary.format(count=counts.total(), shares=shares, table=labels.table)
         except MammoDensityError as error:
             self.collected.text = str(error)
         for name, each in self.categories.items():
@@ -71,24 +90,30 @@ class CalibrationSection:
         """A second click on a category withdraws it."""
         with self.activity.attempt():
             self._logic.record_category(category if self.categories[category].checked else None, self._study)
-        self.update(self._study)
+        self._show_labels()
 
     def _fit(self) -> None:
         self.figures.show()
         self.use_button.hide()
-        name = self.name.text.strip() or "My site"
-        self.activity.start(lambda: self._logic.calibrate(self.table.path or None, name), self._show)
+        self.activity.start(self._submit, self._show)
+
+    def _submit(self) -> Job:
+        mix = self.mix.text.strip() or None
+        if self.sample.path and not mix:
+            raise MammoDensityError(_("A folder has no labels, so it needs your percentages of a, b, c and d."))
+        name = self.name.text.strip() or _("My site")
+        return self._logic.calibrate(self.sample.path or self.table.path or None, name, mix)
 
     def _show(self, fit: dict[str, Any]) -> str:
         self._profile = fit["profile"]
         self.figures.show(*_figures(fit))
         self.use_button.show()
-        return f"Saved {self._profile}"
+        return _("Saved {path}").format(path=self._profile)
 
     def _use(self) -> None:
-        self._adopt(self._profile)
+        self._logic.configure(remember=True, profile=self._profile)
         self.use_button.hide()
-        self.activity.tell("The profile is in use, also in later sessions. To stop, clear it under Advanced.")
+        self.activity.tell(_("The profile is in use, also in later sessions. To stop, clear it under Advanced."))
 
 
 def _figures(fit: dict[str, Any]) -> Iterator[Widget]:
@@ -101,5 +126,6 @@ def _figures(fit: dict[str, Any]) -> Iterator[Widget]:
         yield label("\n".join(figures["notes"]), scale=SMALL)
     if fit["warnings"]:
         yield label(bullets(fit["warnings"]), style=CAUTION)
+    yield from (label(paragraph, bold=True) for paragraph in fit["verdict"])
     if fit["skipped"]:
         yield label(skip_lines([Skipped(**item) for item in fit["skipped"]]), scale=SMALL)

@@ -3,13 +3,14 @@
 from typing import Any
 
 import qt
+from slicer.i18n import tr as _
 
 from MammoDensityLib.categories import CATEGORIES, FIRST_DENSE
 from MammoDensityLib.results import BiradsResult, VasResult
 
 from ..wording import percent, share
 
-_NAMES = {"a": "fatty", "b": "scattered", "c": "heterogeneous", "d": "extreme"}
+_NAMES = {"a": _("fatty"), "b": _("scattered"), "c": _("heterogeneous"), "d": _("extreme")}
 _LEFT = qt.Qt.AlignLeft | qt.Qt.AlignVCenter
 _RIGHT = qt.Qt.AlignRight | qt.Qt.AlignVCenter
 
@@ -95,7 +96,12 @@ class ProbabilityBars(_Chart):
         for x, y in ((left + 6, top), (left + 6, bottom), (left, bottom)):
             path.lineTo(qt.QPointF(x, y))
         painter.strokePath(path, qt.QPen(qt.QBrush(self.ink()), 1.5))
-        self.write(painter, f"{percent(birads.level)} set", (left + 11, top, self.width, bottom - top), _LEFT)
+        self.write(
+            painter,
+            _("{level} set").format(level=percent(birads.level)),
+            (left + 11, top, self.width, bottom - top),
+            _LEFT,
+        )
 
 
 class VasCurve(_Chart):

@@ -1,6 +1,7 @@
 """Run a folder: the command line's cohort run, with nothing loaded into the scene."""
 
 import qt
+from slicer.i18n import tr as _
 
 from MammoDensityLib.errors import MammoDensityError
 
@@ -8,9 +9,10 @@ from ..job import Job
 from ..logic import MammoDensityLogic
 from .activity import Activity
 from .paths import PathField
+from .shown import Shown
 from .widgets import SMALL, button, label, row, section
 
-_INTRODUCTION = (
+_INTRODUCTION = _(
     "Analyses every exam under a folder into density.csv, density.json and density.html. "
     "A run that was interrupted goes on where it stopped."
 )
@@ -19,12 +21,12 @@ _INTRODUCTION = (
 class FolderSection:
     def __init__(self, logic: MammoDensityLogic) -> None:
         self._logic = logic
-        self.images, self.out = PathField("Folder of images"), PathField("Folder for the results")
-        self.reports = qt.QCheckBox("Also a DICOM SR for each exam")
-        self.run_button = button("Run", lambda: self.activity.start(self._submit, self._summary))
-        self.activity: Activity = Activity(logic.cancel, self.run_button)
+        self.images, self.out = PathField(_("Folder of images")), PathField(_("Folder for the results"))
+        self.reports = qt.QCheckBox(_("Also a DICOM SR for each exam"))
+        self.run_button = button(_("Run"), lambda: self.activity.start(self._submit, self._summary))
+        self.activity: Activity = Activity(self.run_button)
         self.widget = section(
-            "Run a folder",
+            _("Run a folder"),
             label(_INTRODUCTION, scale=SMALL),
             self.images.widget,
             self.out.widget,
@@ -32,10 +34,13 @@ class FolderSection:
             self.activity.widget,
         )
 
+    def update(self, shown: Shown) -> None:
+        """A folder's run has nothing to do with the scene."""
+
     def _submit(self) -> Job:
         if not (self.images.path and self.out.path):
-            raise MammoDensityError("Choose a folder of images and a folder for the results.")
+            raise MammoDensityError(_("Choose a folder of images and a folder for the results."))
         return self._logic.run_folder(self.images.path, self.out.path, self.reports.checked)
 
     def _summary(self, summary: str) -> str:
-        return f"Finished. Open density.html in the folder for the results.\n\n{summary}"
+        return _("Finished. Open density.html in the folder for the results.") + f"\n\n{summary}"

@@ -4,15 +4,16 @@ from collections.abc import Callable
 from typing import Any
 
 import qt
+from slicer.i18n import tr as _
 
 from ..scene.images import Image
 from ..scene.studies import Study, Survey, join
 from ..wording import skip_line
 from .widgets import SMALL, Holder, Widget, bullets, button, combo, label, set_tooltip, table
 
-_SIDES = {None: "?", "R": "Right", "L": "Left"}
+_SIDES = {None: "?", "R": _("Right"), "L": _("Left")}
 _VIEWS = (None, "CC", "MLO", "ML", "LM", "XCCL", "XCCM")
-_JOIN_HINT = "These volumes have no headers. Tick the other views of the same woman to analyse them as one exam."
+_JOIN_HINT = _("These volumes have no headers. Tick the other views of the same woman to analyse them as one exam.")
 
 
 class ImageTable:
@@ -34,7 +35,11 @@ class ImageTable:
             return
         self._shown = state
         self.rows = {image.node.GetID(): self._row(image, study) for image in images if study}
-        parts = [table(("Use", "Volume", "Side", "View", ""), list(self.rows.values()), stretch=1)] if images else []
+        parts = (
+            [table((_("Use"), _("Volume"), _("Side"), _("View"), ""), list(self.rows.values()), stretch=1)]
+            if images
+            else []
+        )
         notes = [f"{image.node.GetName()} {reason}" for image in own if (reason := image.volume.info.exclusion)]
         notes += map(skip_line, found.others)
         if len(images) > len(own):
@@ -51,7 +56,7 @@ class ImageTable:
         sides, views = list(_SIDES), list(dict.fromkeys((*_VIEWS, info.view)))
         side = combo([*_SIDES.values()], sides.index(info.laterality), lambda i: self._edit(image, laterality=sides[i]))
         view = combo([v or "?" for v in views], views.index(info.view), lambda i: self._edit(image, view=views[i]))
-        show = button("Show", lambda: self._show(image), "Hang this image, if another has its place")
+        show = button(_("Show"), lambda: self._show(image), _("Hang this image, if another has its place"))
         show.enabled = member
         return [use, name, side, view, show]
 

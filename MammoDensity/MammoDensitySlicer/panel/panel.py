@@ -1,19 +1,20 @@
 """The panel. The scene is the only state: after any change, ``refresh`` shows what the scene now holds."""
 
-from collections.abc import Iterable
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import qt
 import slicer
+from slicer.i18n import tr as _
 
-from MammoDensityLib.categories import RESEARCH_ONLY
 from MammoDensityLib.errors import MammoDensityError
 
-from ..logic import MammoDensityLogic, PathLike
-from ..scene import hanging
+from ..logic import Loaded, MammoDensityLogic, PathLike
+from ..scene import hanging, layouts
 from ..scene.images import Image
-from ..scene.results import StoredResult, find_result
+from ..scene.loading import decoder
+from ..scene.results import find_result
 from ..scene.studies import Study, Survey, survey
 from ..timing import settling_timer
 from ..wording import skip_lines
@@ -24,88 +25,109 @@ from .folder import FolderSection
 from .image_table import ImageTable
 from .result_tools import EvidenceControls, ExportControls
 from .result_view import ResultView
-from .widgets import CAUTION, SMALL, button, column, combo, label, row, say, section
+from .shown import Section, Shown
+from .widgets import SMALL, button, column, combo, label, row, say, section
 
-_EMPTY = "Drop a folder of mammograms on the window, or use Load, the DICOM module, Add Data or Sample Data."
-_ELSEWHERE = "The views show another volume. Choose a study to bring it back."
-_OUTDATED = "The settings have changed since this result. Click Analyze to apply them."
+_EMPTY = _("Drop a folder of mammograms on the window, or use Load, the DICOM module, Add Data or Sample Data.")
+_ELSEWHERE = _("The views show another volume. Choose a study to bring it back.")
 
 
 class Panel:
     def __init__(self, logic: MammoDensityLogic) -> None:
         self.logic = logic
-        self.study: Study | None = None
+        self.shown = Shown()
+        self.on_close: list[Callable[[], None]] = [logic.cancel]
         self._found = Survey((), ())
+        self._held: Shown | None = None
         self._hung: object = None
-        self._stored: StoredResult | None = None
-        self._entered = self._loading = False
+        self._entered = False
         self._observers = slicer.util.VTKObservationMixin()
         self._soon = settling_timer(self.refresh)
+        logic.while_installing = self._disabled
 
         self.studies = combo([], -1, self._choose)
         self.studies.sizeAdjustPolicy = qt.QComboBox.AdjustToMinimumContentsLengthWithIcon
-        self.load_button = button("Load…", self._browse, "Load a folder of mammograms")
+        self.load_button = button(_("Load…"), self._browse, _("Load a folder of mammograms"))
+        self._chooser = row(self.studies, self.load_button, stretch=0)
         self.hint = label()
         self.images = ImageTable(self.refresh, self._bring_forward)
-        self.images_section = section("Images", self.images.widget, collapsed=False)
-        self.analyze_button = button("Analyze", self._analyze)
+        self.images_section = section(_("Images"), self.images.widget, collapsed=False)
+        self.analyze_button = button(_("Analyze"), self._analyze)
         self.analyze_button.font = label(bold=True, scale=1.15).font
         self.analyze_button.minimumHeight = 2 * self.analyze_button.fontMetrics().height()
-        self.activity = Activity(logic.cancel, self.analyze_button, self.load_button)
-        self.outdated = label(style=CAUTION)
-        self.result = ResultView()
+        self.activity = Activity(self.analyze_button, self.load_button)
+        self.result = ResultView(logic)
         self.evidence = EvidenceControls()
-        self.export = ExportControls(logic, lambda: self.study)
-        self.calibration = CalibrationSection(logic, self._adopt_profile)
+        self.export = ExportControls(logic)
+        self.calibration = CalibrationSection(logic)
         self.folder = FolderSection(logic)
-        self.advanced = AdvancedSection(logic, self.refresh)
+        self.advanced = AdvancedSection(logic, lambda: self._soon.start())
+        self.on_close.append(self.advanced.close)
+        self.sections: list[Section] = [
+            self.result,
+            self.evidence,
+            self.export,
+            self.calibration,
+            self.folder,
+            self.advanced,
+        ]
         self.widget = column(
-            label(RESEARCH_ONLY, bold=True, scale=SMALL),
-            row(self.studies, self.load_button, stretch=0),
+            label(_("Research use only. Not a medical device."), bold=True, scale=SMALL),
+            self._chooser,
             self.hint,
             self.images_section,
             self.analyze_button,
             self.activity.widget,
-            self.outdated,
-            self.result.widget,
-            self.evidence.widget,
-            *(part.widget for part in (self.export, self.calibration, self.folder, self.advanced)),
+            *(part.widget for part in self.sections),
         )
+
+    @property
+    def study(self) -> Study | None:
+        return self.shown.study
 
     def enter(self) -> None:
         self._entered = True
-        self.advanced.show_settings()
         self.refresh()
 
     def exit(self) -> None:
-        """The panel leaves the views alone while another module is in front."""
+        """While another module is in front, the user has their own layout and the panel leaves the views alone."""
         self._entered = False
         self._soon.stop()
         self._observers.removeObservers()
+        layouts.give_back()
+        if not layouts.is_ours():
+            self._hung = None
+
+    def close(self) -> None:
+        self.exit()
+        for action in self.on_close:
+            action()
 
     def load(self, paths: Iterable[PathLike]) -> None:
-        def progress(done: int, total: int) -> None:
-            self.activity.tell(f"Loading image {done + 1} of {total}…")
-            slicer.app.processEvents(qt.QEventLoop.ExcludeUserInputEvents)
+        """Returns when all is loaded. The window lives meanwhile, and Cancel keeps the images that have arrived."""
+        self._start_loading(paths)
+        if job := decoder().job:
+            with suppress(MammoDensityError):  # The activity shows it.
+                job.wait()
 
-        with self.activity.attempt():
-            self._loading = True
-            try:
-                loaded = self.logic.load(paths, progress)
-            finally:
-                self._loading = False
-            self._hung = None
-            self.refresh(loaded.studies[-1].node_ids if loaded.studies else ())
-            skipped = skip_lines(loaded.skipped)
-            if not loaded.studies:
-                raise MammoDensityError(f"No mammogram was loaded.\n{skipped}")
-            self.activity.tell(skipped)
+    def hold(self, study: Study | None, prior: Study | None = None, blinded: bool = False) -> None:
+        """Show this study, whatever else arrives in the scene, until ``release``."""
+        self._held = Shown(study, prior=prior, blinded=blinded)
+        self.refresh()
+
+    def release(self) -> None:
+        self._held = None
+        self.refresh()
 
     def refresh(self, wanted: Iterable[str] = ()) -> None:
         """Select the study of the ``wanted`` nodes, or else one that has just arrived or been put on screen."""
-        if self._loading or not self._entered:
+        if not self._entered:
             return
         before, self._found = self._found, survey()
+        if self._found.stacks and not self._held and self.analyze_button.enabled and not decoder().job:
+            return self._start_loading(self._found.take_stacks())
+        if held := self._held:
+            return self._select(self._as_now(held.study), self._as_now(held.prior), held.blinded)
         known = [image.node for image in before.images]
         arrived = [image.node.GetID() for image in reversed(self._found.images) if image.node not in known]
         current = self.study.node_ids if self.study else []
@@ -116,52 +138,51 @@ class Panel:
             order += [*current, *(image.node.GetID() for image in self._found.images)]
         self._select(self._found.study_of(order))
 
-    def _select(self, study: Study | None) -> None:
+    def _as_now(self, study: Study | None) -> Study | None:
+        nodes = [image.node for image in study.images] if study else []
+        return self._found.study_of(node.GetID() for node in nodes if slicer.mrmlScene.IsNodePresent(node))
+
+    def _select(self, study: Study | None, prior: Study | None = None, blinded: bool = False) -> None:
         same = study and self.study and study.images[0].node is self.study.images[0].node
         if study != self.study and not same and self.analyze_button.enabled:
             self.activity.tell()
             self.export.activity.tell()
-        self.study = study
         self.studies.clear()
-        self.studies.addItems([each.title for each in self._found.studies] or ["No study in the scene"])
+        self.studies.addItems([each.title for each in self._found.studies] or [_("No study in the scene")])
         if self._found.studies:
             self.studies.currentIndex = self._found.studies.index(study) if study else -1
-        say(self.hint, "" if study else _ELSEWHERE if self._found.studies else _EMPTY)
+        self._chooser.enabled = self._held is None
+        say(self.hint, "" if study or self._held or decoder().job else _ELSEWHERE if self._found.studies else _EMPTY)
         self.images.update(study, self._found)
         self.images_section.visible = bool(study or self._found.others)
-        rehung = self._hang(study)
-        self._show_result(study, rehung)
-        self.calibration.update(study)
-        self._observe()
+        self._show(study, prior, blinded, self._hang(study, prior))
 
-    def _hang(self, study: Study | None) -> bool:
-        images = study.images if study else ()
+    def _hang(self, study: Study | None, prior: Study | None) -> bool:
+        images, earlier = study.images if study else (), prior.images if prior else ()
         strangers = self._found.study_of(hanging.shown_ids()) not in (study, None)
-        changed, self._hung = images != self._hung or strangers, images
-        if changed and images:
-            hanging.hang(images)
+        changed, self._hung = (images, earlier) != self._hung or strangers, (images, earlier)
+        if changed and (images or self._held):
+            hanging.hang(images, prior=earlier)
         return changed
 
-    def _show_result(self, study: Study | None, rehung: bool) -> None:
+    def _show(self, study: Study | None, prior: Study | None, blinded: bool, rehung: bool) -> None:
         try:
             stored = find_result(study) if study else None
         except MammoDensityError as error:
             stored = None
             self.activity.tell(error=str(error))
-        if stored != self._stored:
-            self._stored = stored
-            self.result.show(stored.result if stored else None)
+        if (stored and stored.table) != (self.shown.stored and self.shown.stored.table):
             self.images_section.collapsed = stored is not None
-        settings = self.logic.settings
-        outdated = stored and replace(stored.analysis.settings, device=settings.device) != settings
-        say(self.outdated, _OUTDATED if outdated else "")
-        self.export.widget.visible = stored is not None
-        self.evidence.update(study, stored, rehung)
+        self.shown = Shown(study, stored, prior, blinded, rehung)
+        for part in self.sections:
+            part.update(self.shown)
+        self._observe()
 
     def _observe(self) -> None:
         scene = slicer.mrmlScene
         events = [(scene, event) for event in (scene.NodeAddedEvent, scene.NodeRemovedEvent, scene.EndCloseEvent)]
-        events += [(view.mrmlSliceCompositeNode(), "ModifiedEvent") for view in hanging.views()]
+        events += [(view.mrmlSliceCompositeNode(), "ModifiedEvent") for view in layouts.views()]
+        events += [(self.shown.stored.table, "ModifiedEvent")] if self.shown.stored else []
         for image in self.study.images if self.study else ():
             events += [(image.node, "ModifiedEvent"), (image.node, image.node.ImageDataModifiedEvent)]
         self._observers.removeObservers()
@@ -172,18 +193,30 @@ class Panel:
     def _on_change(self, caller: Any, event: str) -> None:
         self._soon.start()
 
+    def _start_loading(self, paths: Iterable[PathLike]) -> None:
+        if job := self.activity.start(lambda: self.logic.start_loading(paths), self._show_loaded):
+            job.watch(lambda job: self.refresh())  # At once: the last result must not stand beside new images.
+
+    def _show_loaded(self, loaded: Loaded) -> str:
+        self._hung = None
+        self.refresh(loaded.studies[-1].node_ids if loaded.studies else ())
+        if not loaded.studies:
+            raise MammoDensityError(_("No mammogram was loaded.") + "\n" + skip_lines(loaded.skipped))
+        return skip_lines(loaded.skipped)
+
     def _choose(self, index: int) -> None:
         if self._found.studies:
             self._hung = None
             self.refresh(self._found.studies[index].node_ids)
 
-    def _bring_forward(self, image: Image) -> None:
-        if self.study:
-            hanging.hang(self.study.images, first=image)
-            self._show_result(self.study, rehung=True)
+    def _bring_forward(self, image: Image | None) -> None:
+        study, prior = self.shown.study, self.shown.prior
+        if study:
+            hanging.hang(study.images, image, prior.images if prior else ())
+            self._show(study, prior, self.shown.blinded, rehung=True)
 
     def _browse(self) -> None:
-        if folder := qt.QFileDialog.getExistingDirectory(self.widget, "Load a folder of mammograms", ""):
+        if folder := qt.QFileDialog.getExistingDirectory(self.widget, _("Load a folder of mammograms"), ""):
             self.load([folder])
 
     def _analyze(self) -> None:
@@ -192,7 +225,10 @@ class Panel:
             self._choose(0)
         self.activity.start(lambda: self.logic.analyze(self.study), lambda result: self.refresh())
 
-    def _adopt_profile(self, path: str) -> None:
-        self.logic.configure(remember=True, profile=path)
-        self.advanced.show_settings()
-        self.refresh()
+    @contextmanager
+    def _disabled(self) -> Iterator[None]:
+        self.widget.enabled = False
+        try:
+            yield
+        finally:
+            self.widget.enabled = True

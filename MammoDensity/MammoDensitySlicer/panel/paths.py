@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 import qt
+from slicer.i18n import tr as _
 
 from .widgets import button, row
 
@@ -17,7 +18,7 @@ class PathField:
         self.edit = qt.QLineEdit()
         self.edit.placeholderText = placeholder
         self.edit.connect("editingFinished()", lambda: changed())
-        self.browse_button = button("Browse…", self._browse)
+        self.browse_button = button(_("Browse…"), self._browse)
         self.widget = row(self.edit, self.browse_button, stretch=0)
 
     @property
@@ -26,9 +27,9 @@ class PathField:
 
     def _browse(self) -> None:
         if self._name_filter:
-            chosen = qt.QFileDialog.getOpenFileName(self.widget, "Choose a file", self.path, self._name_filter)
+            chosen = qt.QFileDialog.getOpenFileName(self.widget, _("Choose a file"), self.path, self._name_filter)
         else:
-            chosen = qt.QFileDialog.getExistingDirectory(self.widget, "Choose a folder", self.path)
+            chosen = qt.QFileDialog.getExistingDirectory(self.widget, _("Choose a folder"), self.path)
         if chosen:
             self.edit.text = chosen
             self._changed()

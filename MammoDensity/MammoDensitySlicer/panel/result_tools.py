@@ -1,10 +1,10 @@
 """What can be done with the result on screen: look at its evidence, and export it."""
 
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
 import qt
+from slicer.i18n import tr as _
 
 from ..logic import MammoDensityLogic
 from ..scene.hanging import shown_ids
@@ -12,10 +12,11 @@ from ..scene.layers import set_opacity, show_layers
 from ..scene.results import StoredResult
 from ..scene.studies import Study
 from .activity import Activity
+from .shown import Shown
 from .widgets import button, column, label, row, set_tooltip
 
-_FILES = {"html": "HTML report", "csv": "CSV", "json": "JSON"}
-_EVIDENCE_HELP = (
+_FILES = {"html": "HTML", "csv": "CSV", "json": "JSON"}
+_EVIDENCE_HELP = _(
     "Colour shows where the model sees dense tissue, and the outline is the region that it took for the breast. "
     "It explains the result; it measures nothing."
 )
@@ -23,23 +24,23 @@ _EVIDENCE_HELP = (
 
 class EvidenceControls:
     def __init__(self) -> None:
-        self.check = qt.QCheckBox("Evidence and breast outline")
+        self.check = qt.QCheckBox(_("Evidence and breast outline"))
         self.check.checked = True
         set_tooltip(self.check, _EVIDENCE_HELP)
         self.slider = qt.QSlider(qt.Qt.Horizontal)
         self.slider.setRange(0, 100)
         self.slider.value = 30
-        set_tooltip(self.slider, "Opacity of the evidence")
+        set_tooltip(self.slider, _("Opacity of the evidence"))
         self.widget = row(self.check, self.slider, stretch=1)
         self._subject: tuple[Study, StoredResult] | None = None
         self._shown: object = None
         self.check.connect("toggled(bool)", lambda on: self._draw())
         self.slider.connect("valueChanged(int)", lambda value: set_opacity(value / 100))
 
-    def update(self, study: Study | None, stored: StoredResult | None, rehung: bool) -> None:
-        self._subject = (study, stored) if study and stored else None
-        state = stored, shown_ids()
-        if rehung or state != self._shown:
+    def update(self, shown: Shown) -> None:
+        self._subject = (shown.study, shown.answer) if shown.study and shown.answer else None
+        state = shown.answer and shown.answer.table, shown_ids()
+        if shown.rehung or state != self._shown:
             self._shown = state
             self._draw()
 
@@ -53,25 +54,36 @@ class EvidenceControls:
 
 
 class ExportControls:
-    def __init__(self, logic: MammoDensityLogic, study: Callable[[], Study | None]) -> None:
-        self._logic, self._study = logic, study
-        self._folder = Path.home()
+    def __init__(self, logic: MammoDensityLogic) -> None:
+        self._logic, self._folder = logic, Path.home()
+        self._study: Study | None = None
         kinds = {**_FILES, "sr": "DICOM SR"}
         self.buttons = {kind: button(f"{name}…", partial(self._export, kind)) for kind, name in kinds.items()}
-        self.activity = Activity(logic.cancel, *self.buttons.values())
-        self.widget = column(row(label("Export", wrap=False), *self.buttons.values(), stretch=0), self.activity.widget)
+        hint = _("Put the structured report into Slicer's DICOM database, under its study")
+        self.buttons["database"] = button(_("To database"), self._add_to_database, hint)
+        self.activity = Activity(*self.buttons.values())
+        title = label(_("Export"), wrap=False)
+        self.widget = column(row(title, *self.buttons.values(), stretch=0), self.activity.widget)
+
+    def update(self, shown: Shown) -> None:
+        self._study, self.widget.visible = shown.study, shown.answer is not None
+
+    def _add_to_database(self) -> None:
+        words = {True: _("The report is in the DICOM database."), False: _("The database already has this report.")}
+        self.activity.start(lambda: self._logic.add_to_database(self._study), words.get)
 
     def _export(self, kind: str) -> None:
-        study = self._study()
+        study = self._study
         if kind in _FILES:
             proposal, name_filter = str(self._folder / f"density.{kind}"), f"{_FILES[kind]} (*.{kind})"
-            chosen = qt.QFileDialog.getSaveFileName(self.widget, "Export the result", proposal, name_filter)
+            chosen = qt.QFileDialog.getSaveFileName(self.widget, _("Export the result"), proposal, name_filter)
         else:
-            chosen = qt.QFileDialog.getExistingDirectory(self.widget, "Folder for the report", str(self._folder))
+            chosen = qt.QFileDialog.getExistingDirectory(self.widget, _("Folder for the report"), str(self._folder))
         if not chosen:
             return
         path = Path(chosen)
         self._folder = path.parent if kind in _FILES else path
         if kind in _FILES and not path.suffix and not path.with_suffix(f".{kind}").exists():
             path = path.with_suffix(f".{kind}")  # Not every system's dialog adds it, or would ask before replacing.
-        self.activity.start(lambda: self._logic.export(kind, path, study), lambda path: f"Exported to {path}")
+        done = _("Exported to {path}")
+        self.activity.start(lambda: self._logic.export(kind, path, study), lambda path: done.format(path=path))

@@ -1,25 +1,42 @@
 """One exam's result, in the order of reading: any warning, the answer, how sure it is, and what it rests on."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import qt
+from slicer.i18n import tr as _
 
 from MammoDensityLib.categories import VAS_SOURCE_WORDING, WORDING, calibration_wording, unfamiliar_wording
-from MammoDensityLib.results import BiradsResult, BreastResult, ExamResult, ImageResult, Result, VasResult
+from MammoDensityLib.results import Area, BiradsResult, BreastResult, ExamResult, ImageResult, Result, VasResult
 
-from ..wording import breakdown, percent, share, skip_lines
+from ..logic import MammoDensityLogic
+from ..wording import area_cells, breakdown, percent, share, skip_lines
 from .charts import ProbabilityBars, VasCurve
-from .widgets import ALARM, CAUTION, SMALL, Holder, Widget, bullets, column, label, row, rule, table
+from .shown import Shown
+from .widgets import ALARM, CAUTION, SMALL, Holder, Widget, bullets, column, label, row, rule, say, table
 
 _BADGE = "background: {}; color: white; border-radius: 6px;"
+_OUTDATED = _("The settings have changed since this result. Click Analyze to apply them.")
 
 
 class ResultView:
-    def __init__(self) -> None:
+    def __init__(self, logic: MammoDensityLogic) -> None:
+        self._logic = logic
+        self._answer: object = None
+        self.outdated = label(style=CAUTION)
         self.bars, self.curve = ProbabilityBars(), VasCurve()
         self._headline, self._vas, self._details = Holder(), Holder(), Holder()
-        self.widget = column(self._headline.widget, self.bars, self._vas.widget, self.curve, self._details.widget)
+        parts = self._headline.widget, self.bars, self._vas.widget, self.curve, self._details.widget
+        self.widget = column(self.outdated, *parts)
         self.show(None)
+
+    def update(self, shown: Shown) -> None:
+        answer, settings = shown.answer, self._logic.settings
+        if answer != self._answer:
+            self._answer = answer
+            self.show(answer.result if answer else None)
+        outdated = answer and replace(answer.analysis.settings, device=settings.device) != settings
+        say(self.outdated, _OUTDATED if outdated else "")
 
     def show(self, result: Result | None) -> None:
         exam = result.exams[0] if result else None
@@ -40,11 +57,11 @@ def _unreliable(exam: ExamResult) -> bool:
 def _headline(exam: ExamResult) -> Iterator[Widget]:
     if exam.unfamiliar:
         wording = unfamiliar_wording(sum(image.unfamiliar for image in exam.images), len(exam.images))
-        yield label(f"UNFAMILIAR\n{wording.capitalize()}.", bold=True, scale=1.1, style=ALARM)
+        yield label(_("UNFAMILIAR") + f"\n{wording.capitalize()}.", bold=True, scale=1.1, style=ALARM)
     if exam.birads:
         yield _category(exam.birads, "#767676" if _unreliable(exam) else "#1964b9")
     if exam.review:
-        yield label(f"Review this exam\n{bullets(exam.review)}", style=CAUTION)
+        yield label(_("Review this exam") + f"\n{bullets(exam.review)}", style=CAUTION)
 
 
 def _category(birads: BiradsResult, colour: str) -> Widget:
@@ -52,11 +69,12 @@ def _category(birads: BiradsResult, colour: str) -> Widget:
     badge.alignment = qt.Qt.AlignCenter
     side = round(1.15 * badge.fontMetrics().height())
     badge.setFixedSize(side, side)
-    verdict = f"{'Dense' if birads.dense else 'Not dense'} (probability of dense: {share(birads.probability_dense)})"
+    verdict = _("Dense (probability of dense: {p})") if birads.dense else _("Not dense (probability of dense: {p})")
+    members = _("{level} prediction set: {categories}")
     words = column(
         label(f"BI-RADS {birads.category}: {WORDING[birads.category]}", bold=True, scale=1.3),
-        label(verdict, scale=1.1),
-        label(f"{percent(birads.level)} prediction set: {', '.join(birads.prediction_set)}", scale=1.1),
+        label(verdict.format(p=share(birads.probability_dense)), scale=1.1),
+        label(members.format(level=percent(birads.level), categories=", ".join(birads.prediction_set)), scale=1.1),
     )
     words.layout().setSpacing(1)
     words.layout().setContentsMargins(6, 0, 0, 0)
@@ -67,37 +85,55 @@ def _vas(vas: VasResult) -> Iterator[Widget]:
     low, high = vas.interval
     yield rule()
     mean = label(f"VAS {vas.mean:.0f}%", bold=True, scale=1.25, wrap=False)
-    yield row(mean, label(f"  {percent(vas.level)} interval {low:.0f} to {high:.0f}%", scale=1.1), stretch=1)
-    yield label(f"This VAS is {VAS_SOURCE_WORDING[vas.source]}.", scale=SMALL)
+    interval = _("{level} interval {low:.0f} to {high:.0f}%").format(level=percent(vas.level), low=low, high=high)
+    yield row(mean, label(f"  {interval}", scale=1.1), stretch=1)
+    yield label(_("This VAS is {source}.").format(source=VAS_SOURCE_WORDING[vas.source]), scale=SMALL)
+
+
+def _area(area: Area) -> Iterator[Widget]:
+    yield rule()
+    title = label(_("Percent dense {value:.1f}%").format(value=area.percent_dense), bold=True, scale=1.25, wrap=False)
+    sizes = _("{dense:.1f} of {breast:.1f} cm²") if area.breast_cm2 is not None else _("pixel size unknown")
+    yield row(title, label("  " + sizes.format(dense=area.dense_cm2, breast=area.breast_cm2), scale=1.1), stretch=1)
+    if area.source == "edited":
+        yield label(_("Measured on an edited mask. Edits change neither the category nor the VAS."), scale=SMALL)
+    else:
+        yield label(_("Measured on the model's mask, without the muscle. It is not the VAS."), scale=SMALL)
 
 
 def _details(result: Result) -> Iterator[Widget]:
     [exam] = result.exams
-    header = ("", *(("BI-RADS", "P(dense)") if exam.birads else ()), *(("VAS",) if exam.vas else ()))
-    yield table(header, [_part(name, part) for name, part in breakdown(exam)])
+    header = ["", *(("BI-RADS", _("P(dense)")) if exam.birads else ()), *(("VAS",) if exam.vas else ())]
+    if exam.area:
+        yield from _area(exam.area)
+        header += _("Breast\ncm²"), _("Dense\ncm²"), _("Non-dense\ncm²"), _("Percent\ndense")
+    parts = [(_("Exam"), exam), *breakdown(exam)]
+    yield table(header, [_part(name, part, exam.area is not None) for name, part in parts])
     if result.skipped:
         yield label(skip_lines(result.skipped))
     yield rule()
     yield label("\n".join(_basis(result)), scale=SMALL)
 
 
-def _part(name: str, part: BreastResult | ImageResult) -> list[Widget]:
-    breast = isinstance(part, BreastResult)
+def _part(name: str, part: ExamResult | BreastResult | ImageResult, with_area: bool) -> list[Widget]:
+    whole = not isinstance(part, ImageResult)
     if isinstance(part, ImageResult):
-        name = f"    {name}{' (UNFAMILIAR)' if part.unfamiliar else ''}"
+        marks = [_("UNFAMILIAR")] * part.unfamiliar + [_("edited")] * bool(part.area and part.area.source == "edited")
+        name = f"    {name}" + "".join(f" ({mark})" for mark in marks)
     cells = [part.birads.category, share(part.birads.probability_dense)] if part.birads else []
     cells += [f"{part.vas.mean:.0f}%"] if part.vas else []
-    return [label(name, bold=breast), *(label(cell, bold=breast, wrap=False) for cell in cells)]
+    cells += area_cells(part.area) if with_area else []
+    return [label(name, bold=whole, wrap=not whole), *(label(cell, bold=whole, wrap=False) for cell in cells)]
 
 
 def _basis(result: Result) -> Iterator[str]:
     [exam], model = result.exams, result.model
     if exam.birads:
-        yield f"BI-RADS set: {calibration_wording(exam.birads.calibrated_on)}."
+        yield _("BI-RADS set: {basis}.").format(basis=calibration_wording(exam.birads.calibrated_on))
     if exam.vas:
-        yield f"VAS interval: {calibration_wording(exam.vas.calibrated_on)}."
-    profile = f"site profile {model.profile}" if model.profile else "no site profile"
-    yield f"Model {model.name} {model.version}, {profile}."
+        yield _("VAS interval: {basis}.").format(basis=calibration_wording(exam.vas.calibrated_on))
+    profile = _("site profile {name}").format(name=model.profile) if model.profile else _("no site profile")
+    yield _("Model {name} {version}, {profile}.").format(name=model.name, version=model.version, profile=profile)
     yield from model.notes
     notes = dict.fromkeys(note for image in exam.images if not image.unfamiliar for note in image.notes)
-    yield from (f"Note: {note.rstrip('.')}." for note in notes)
+    yield from (_("Note: {note}.").format(note=note.rstrip(".")) for note in notes)

@@ -83,7 +83,7 @@ def table(header: Sequence[str], rows: Sequence[Sequence[Widget | str]], stretch
     made = qt.QWidget()
     grid = qt.QGridLayout(made)
     grid.setContentsMargins(0, 4, 0, 0)
-    grid.setHorizontalSpacing(14)
+    grid.setHorizontalSpacing(10)
     grid.setVerticalSpacing(2)
     for across, title in enumerate(header):
         grid.setColumnStretch(across, int(across == stretch) if stretch is not None else 1 + (across == 0))

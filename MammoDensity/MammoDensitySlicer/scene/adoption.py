@@ -2,7 +2,6 @@
 
 from contextlib import suppress
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import slicer
@@ -12,16 +11,14 @@ from MammoDensityLib.errors import MammoDensityError, UnusableImageError
 from MammoDensityLib.io.arrays import check_plane
 from MammoDensityLib.io.files import format_of
 from MammoDensityLib.io.mammogram import ImageInfo
-from MammoDensityLib.io.read import read_display, read_info, read_mammogram
+from MammoDensityLib.io.read import is_dicom_mammogram, read_display, read_info, read_mammogram
 from MammoDensityLib.preprocessing.preview import picture_of
+from MammoDensityLib.worker.loading import belongs_in_scene
 from MammoDensityLib.worker.protocol import Volume
 
+from .hierarchy import put_under_study
 from .images import RECORD, ROLE, Image, read_record, set_window, write_record
-from .loading import belongs_in_scene, is_mammogram_file, load_paths
 from .stored import Node
-
-MOST_IN_A_SERIES = 16
-"""A series with more images than this is tomosynthesis saved slice by slice, which belongs in one volume."""
 
 _GRID = (48, 48)
 _GREATEST_DIFFERENCE = 0.04
@@ -53,6 +50,7 @@ def adopt(node: Node) -> Image:
         raise UnusableImageError(info.exclusion)
     image = _as_its_reader_left_it(node, Volume(info, read_display(info.path), rescaled=True, used=not info.exclusion))
     write_record(node, image.volume)
+    put_under_study(node, info)
     if image.volume.display:
         set_window(image)
     return image
@@ -66,22 +64,14 @@ def keep_headers() -> None:
     for node in candidate_nodes():
         if not node.GetAttribute(RECORD) and 1 in node.GetImageData().GetDimensions():
             with suppress(MammoDensityError):
-                if any(map(is_mammogram_file, _dicom_files(node))):
+                if any(map(is_dicom_mammogram, _dicom_files(node))):
                     adopt(node)
 
 
-def unstack(node: Node, present: list[Image]) -> list[Image]:
-    """Slicer's readers pile the views of one series into one volume. Load those again, each on its own."""
-    if not 1 < node.GetImageData().GetDimensions()[2] <= MOST_IN_A_SERIES:
-        return []
-    files = _dicom_files(node)
-    if len(files) < 2 or not all(map(is_mammogram_file, files)):
-        return []
-    images, skipped = load_paths(map(Path, files), present, lambda done, total: None)
-    node.SetAttribute(ROLE, "stack")
-    if skipped:
-        raise UnusableImageError(f"holds {Path(skipped[0].path).name}, which {skipped[0].reason}")
-    return images
+def stacked_files(node: Node) -> list[str]:
+    """Slicer's readers make one volume of the views of a series, and of tomosynthesis. Those are read again."""
+    files = _dicom_files(node) if 1 not in node.GetImageData().GetDimensions() else []
+    return files if all(map(is_dicom_mammogram, files)) else []
 
 
 def _dicom_files(node: Node) -> list[str]:
@@ -106,7 +96,7 @@ def _as_its_reader_left_it(node: Node, volume: Volume) -> Image:
     expected = _coarse(picture_of(read_mammogram(volume.info, min_rows=256)) / np.float32(255))
     polarities = (False, True) if volume.display and volume.display.inverted else (False,)
     readings = [Image(node, replace(volume, inverted=inverted)) for inverted in polarities]
-    differences = [np.abs(_coarse(image.glimpse()[1]) - expected).mean() for image in readings]
+    differences = [np.abs(_coarse(image.glimpse().brightness) - expected).mean() for image in readings]
     best = readings[int(np.argmin(differences))]
     if min(differences) > _GREATEST_DIFFERENCE:
         return Image(node, replace(best.volume, warnings=("the volume does not look like its DICOM file",)))

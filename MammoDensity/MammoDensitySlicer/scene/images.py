@@ -9,11 +9,13 @@ from typing import Any
 import numpy as np
 import slicer
 import vtk
+from slicer.i18n import tr as _
 
 from MammoDensityLib.errors import UnusableImageError
 from MammoDensityLib.io.arrays import grey_plane
 from MammoDensityLib.io.polarity import lies_on_its_side
 from MammoDensityLib.io.sizes import sample
+from MammoDensityLib.io.turn import Turn
 from MammoDensityLib.preprocessing.preview import picture_of
 from MammoDensityLib.worker.protocol import Volume
 
@@ -21,7 +23,16 @@ from .stored import Node, from_text, to_text
 
 RECORD = "MammoDensity.Image"
 ROLE = "MammoDensity.Role"
-"""Marks a volume that is no image of its own: a layer, or a stack whose images were loaded one by one."""
+"""Marks a volume that is no image of its own: a layer, a sketch, or a stack whose images were loaded one by one."""
+
+
+@dataclass(frozen=True, eq=False)
+class Glimpse:
+    """Some of an image's voxels on a grid, and how bright each should look, from 0 to 1, after ``turn``."""
+
+    voxels: np.ndarray
+    brightness: np.ndarray
+    turn: Turn
 
 
 @dataclass(frozen=True)
@@ -31,7 +42,7 @@ class Image:
 
     @property
     def voxels(self) -> np.ndarray:
-        """Rows by columns, turned as the library's readers turn an NRRD or a NIfTI file."""
+        """Rows by columns, turned as the library's readers turn an NRRD or a NIfTI file. Previews cover these."""
         voxels = self._from_the_top()
         return np.ascontiguousarray(voxels.swapaxes(0, 1) if self._on_its_side else voxels)
 
@@ -39,26 +50,32 @@ class Image:
     def checksum(self) -> str:
         return f"{zlib.crc32(self.voxels.data):08x}"
 
+    @property
+    def spacing_mm(self) -> tuple[float, float] | None:
+        """Of ``voxels``, from the DICOM header or else from the node. 1 mm is what a format says for unknown."""
+        if self.volume.info.sop_instance_uid or self.volume.display:
+            return self.volume.info.spacing_mm
+        columns, rows = np.linalg.norm(self.plane()[0][:3, :2], axis=0).round(6).tolist()
+        return None if rows == columns == 1 else (rows, columns)
+
     def edit(self, *, used: bool | None = None, **info: Any) -> None:
         """Store another choice of ``used``, or other fields of the image's metadata, such as ``laterality``."""
         used = self.volume.used if used is None else used
         write_record(self.node, replace(self.volume, info=replace(self.volume.info, **info), used=used))
 
-    def glimpse(self) -> tuple[np.ndarray, np.ndarray]:
-        """Some of the voxels on a grid, and how bright each should look, from 0 to 1."""
+    def glimpse(self) -> Glimpse:
         try:
             voxels = grey_plane(sample(self.voxels), forced=True)
-            return voxels, picture_of(self.volume.mammogram(voxels), max(voxels.shape)) / np.float32(255)
+            mammogram = self.volume.mammogram(voxels)
         except UnusableImageError:
-            return np.zeros((3, 3)), np.zeros((3, 3), np.float32)  # Analyze will give the reason.
+            return Glimpse(np.zeros((3, 3)), np.zeros((3, 3), np.float32), Turn())  # Analyze will give the reason.
+        brightness = picture_of(mammogram, max(voxels.shape)) / np.float32(255)
+        return Glimpse(mammogram.turn.apply(voxels), brightness, mammogram.turn)
 
-    def plane(self) -> tuple[np.ndarray, np.ndarray]:
-        """The matrix from (column, row, depth) of ``voxels`` to RAS, and (columns, rows)."""
-        matrix, sides = self._grid()
-        if self._bottom_up:
-            matrix[:, 3] += matrix[:, 1] * (sides[1] - 1)
-            matrix[:, 1] *= -1
-        return (matrix[:, [1, 0, 2, 3]], sides[::-1]) if self._on_its_side else (matrix, sides)
+    def plane(self, turn: Turn | None = None) -> tuple[np.ndarray, np.ndarray]:
+        """The matrix from (column, row, depth) of ``voxels``, after any ``turn``, to RAS, and (columns, rows)."""
+        plane = _turned(*self._grid(), Turn(rows_flipped=self._bottom_up))
+        return _turned(*_turned(*plane, Turn(transposed=self._on_its_side)), turn or Turn())
 
     def _grid(self) -> tuple[np.ndarray, np.ndarray]:
         """The same for the node's own order of voxels, whichever of its axes is the flat one."""
@@ -90,9 +107,19 @@ class Image:
         return False
 
 
+def _turned(matrix: np.ndarray, sides: np.ndarray, turn: Turn) -> tuple[np.ndarray, np.ndarray]:
+    if turn.transposed:
+        matrix, sides = matrix[:, [1, 0, 2, 3]], sides[::-1]
+    for axis, flipped in enumerate((turn.columns_flipped, turn.rows_flipped)):
+        if flipped:
+            matrix[:, 3] += matrix[:, axis] * (sides[axis] - 1)
+            matrix[:, axis] *= -1
+    return matrix, sides
+
+
 def read_record(node: Node) -> Volume | None:
     text = node.GetAttribute(RECORD)
-    return from_text(Volume, text, "Its MammoDensity record") if text else None
+    return from_text(Volume, text, _("Its MammoDensity record")) if text else None
 
 
 def write_record(node: Node, volume: Volume) -> None:
@@ -101,7 +128,8 @@ def write_record(node: Node, volume: Volume) -> None:
 
 def set_window(image: Image) -> None:
     """Slicer's windows are linear, so take the line nearest to the header's window, sigmoid or table."""
-    voxels, brightness = image.glimpse()
+    glimpse = image.glimpse()
+    voxels, brightness = glimpse.voxels, glimpse.brightness
     grey = (brightness > 0.05) & (brightness < 0.95)
     if not grey.any() or np.ptp(brightness[grey]) == 0:
         return

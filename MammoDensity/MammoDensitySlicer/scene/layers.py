@@ -7,9 +7,10 @@ import slicer
 
 from MammoDensityLib.results import Preview
 
-from .hanging import views
+from .hierarchy import put_beside, unique_name
 from .images import ROLE, Image
-from .stored import Node
+from .layouts import views
+from .stored import Node, remove_node
 
 _LAYER = "layer"
 _LEAST_SHOWN = 0.5
@@ -20,7 +21,7 @@ def show_layers(previews: Mapping[str, tuple[Image, Preview]]) -> None:
     """``previews`` are keyed by node. Whatever layers there were are removed, so an empty mapping shows none."""
     for node in slicer.util.getNodesByClass("vtkMRMLScalarVolumeNode"):
         if node.GetAttribute(ROLE) == _LAYER:
-            _remove(node)
+            remove_node(node)
     for view in views():
         composite = view.mrmlSliceCompositeNode()
         image, preview = previews.get(composite.GetBackgroundVolumeID(), (None, None))
@@ -59,13 +60,9 @@ def _cover(image: Image, array: np.ndarray, what: str, node_class: str) -> Node:
     scale = sides / array.shape[::-1]
     to_source = np.diag([*scale, 1, 1])
     to_source[:2, 3] = (scale - 1) / 2
-    node = slicer.util.addVolumeFromArray(array[None], matrix @ to_source, f"{image.node.GetName()} {what}", node_class)
+    name = unique_name(f"{image.node.GetName()} {what}")
+    node = slicer.util.addVolumeFromArray(array[None], matrix @ to_source, name, node_class)
+    put_beside(node, image.node)
     node.SetAttribute(ROLE, _LAYER)
     node.SetAndObserveTransformNodeID(image.node.GetTransformNodeID())
     return node
-
-
-def _remove(node: Node) -> None:
-    for each in (node.GetDisplayNode(), node.GetStorageNode(), node):
-        if each and each.GetScene():
-            slicer.mrmlScene.RemoveNode(each)

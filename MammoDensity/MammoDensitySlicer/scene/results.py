@@ -1,25 +1,30 @@
 """A study's result as a table node. Its attributes hold the whole result, so deleting the table deletes all of it."""
 
 import base64
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
+import numpy as np
 import slicer
 import vtk
+from slicer.i18n import tr as _
 
+import MammoDensityLib
 from MammoDensityLib.categories import CATEGORIES, RESEARCH_ONLY, VAS_SOURCE_WORDING, calibration_wording
 from MammoDensityLib.results import BreastResult, ExamResult, ImageResult, Preview, Result
-from MammoDensityLib.worker.protocol import Settings, unpack_previews
+from MammoDensityLib.worker.protocol import Settings, pack_previews, unpack_previews
 
-from ..wording import breakdown
+from ..wording import area_cells, breakdown
+from .hierarchy import put_beside, study_tag, unique_name
 from .images import Image
-from .stored import Node, from_text, to_text
+from .stored import Node, from_text, remove_node, to_text
 from .studies import Study
 
 _ANALYSIS = "MammoDensity.Analysis"
 _PREVIEWS = "MammoDensity.Previews"
+_AREA_HEADINGS = ("Breast cm2", "Dense cm2", "Non-dense cm2", "Percent dense", "Area source")
 _SOURCE = "MammoDensitySource"
 """The role of a table's references to the volumes of its result's images, in their order."""
 
@@ -40,7 +45,7 @@ class StoredResult:
 
     @cached_property
     def result(self) -> Result:
-        return Result.from_dict(self.analysis.result)
+        return MammoDensityLib.Result.from_dict(self.analysis.result)  # The public class, which loads on first use.
 
     @property
     def packed_previews(self) -> bytes:
@@ -56,31 +61,48 @@ class StoredResult:
 def find_result(study: Study) -> StoredResult | None:
     """Only a result of exactly these images, as they are now."""
     for table in _tables_of(study):
-        stored = StoredResult(table, from_text(Analysis, table.GetAttribute(_ANALYSIS), "The result in the scene"))
+        stored = StoredResult(table, from_text(Analysis, table.GetAttribute(_ANALYSIS), _("The result in the scene")))
         present = [node_id for node_id in _source_ids(table) if node_id in study.node_ids]
-        if len(present) == len(stored.result.exams[0].images) and stored.analysis.fingerprint == study.fingerprint():
+        complete = len(present) == len(stored.result.exams[0].images)
+        if complete and stored.analysis.fingerprint == study.fingerprint() and _sizes_hold(stored, study):
             return stored
     return None
 
 
 def store_result(study: Study, analysis: Analysis, packed_previews: bytes) -> StoredResult:
     """Replaces the earlier results of these images."""
-    scene = slicer.mrmlScene
     [exam] = Result.from_dict(analysis.result).exams
     for old in _tables_of(study):
-        scene.RemoveNode(old)
-    table = scene.AddNewNodeByClass("vtkMRMLTableNode", scene.GenerateUniqueName("Breast density"))
+        remove_node(old)
+    name = unique_name(f"Breast density {study_tag(study.images[0].volume.info)}")
+    table = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLTableNode", name)
     _fill(table, exam)
     node_ids = dict(zip((volume.info.path for volume in study.volumes()), study.node_ids, strict=True))
     for image in exam.images:
         table.AddNodeReferenceID(_SOURCE, node_ids[image.path])
     table.SetAttribute(_PREVIEWS, base64.b64encode(packed_previews).decode())
     table.SetAttribute(_ANALYSIS, to_text(analysis))
-    hierarchy = scene.GetSubjectHierarchyNode()
-    beside, item = hierarchy.GetItemByDataNode(study.images[0].node), hierarchy.GetItemByDataNode(table)
-    if beside and item:
-        hierarchy.SetItemParent(item, hierarchy.GetItemParent(beside))
+    put_beside(table, study.images[0].node)
     return StoredResult(table, analysis)
+
+
+def update_result(stored: StoredResult, result: Result, previews: Sequence[Preview] | None = None) -> StoredResult:
+    """Other figures for the same images, as after a correction. The table, the panel and every export follow."""
+    analysis = replace(stored.analysis, result=result.to_dict())
+    with slicer.util.NodeModify(stored.table):
+        stored.table.RemoveAllColumns()
+        _fill(stored.table, result.exams[0])
+        if previews is not None:
+            stored.table.SetAttribute(_PREVIEWS, base64.b64encode(pack_previews([*previews])).decode())
+        stored.table.SetAttribute(_ANALYSIS, to_text(analysis))
+    return StoredResult(stored.table, analysis)
+
+
+def _sizes_hold(stored: StoredResult, study: Study) -> bool:
+    """Areas depend on the spacing, which the Volumes module can change."""
+    now = dict(zip(study.node_ids, study.images, strict=True))
+    pairs = zip(_source_ids(stored.table), stored.result.exams[0].images, strict=True)
+    return all(np.allclose(then.spacing_mm or 1, now[node].spacing_mm or 1) for node, then in pairs if then.area)
 
 
 def _tables_of(study: Study) -> list[Node]:
@@ -93,8 +115,10 @@ def _source_ids(table: Node) -> list[str]:
 
 
 def _fill(table: Node, exam: ExamResult) -> None:
+    """Scripts read these headings, so they are not translated."""
     rows = [{"Part": name, **dict(_cells(part))} for name, part in (("Exam", exam), *breakdown(exam))]
-    rows[0] |= {"Review": "; ".join(exam.review), "Notice": RESEARCH_ONLY}
+    rows[0] |= {"Review": "; ".join(exam.review), "Review codes": "; ".join(exam.review_codes)}
+    rows[0]["Notice"] = RESEARCH_ONLY
     for heading in rows[0]:
         column = vtk.vtkStringArray()
         column.SetName(heading)
@@ -120,3 +144,5 @@ def _cells(part: ExamResult | BreastResult | ImageResult) -> Iterator[tuple[str,
         yield "VAS level", f"{vas.level:g}"
         yield "VAS calibration", calibration_wording(vas.calibrated_on)
         yield "VAS source", VAS_SOURCE_WORDING[vas.source]
+    if part.area:
+        yield from zip(_AREA_HEADINGS, (*area_cells(part.area), part.area.source), strict=True)

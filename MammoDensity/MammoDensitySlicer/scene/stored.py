@@ -3,6 +3,9 @@
 import json
 from typing import Any, TypeVar
 
+import slicer
+from slicer.i18n import tr as _
+
 from MammoDensityLib.errors import MammoDensityError
 from MammoDensityLib.storage.documents import parse_document, to_plain
 
@@ -20,5 +23,13 @@ def from_text(kind: type[T], text: str, what: str) -> T:
     try:
         document = json.loads(text)
     except ValueError as error:
-        raise MammoDensityError(f"{what} is damaged ({error}).") from error
+        raise MammoDensityError(_("{what} is damaged ({cause}).").format(what=what, cause=error)) from error
     return parse_document(kind, document, what=what, newest=FORMAT_VERSION)
+
+
+def remove_node(node: Node) -> None:
+    """With its display and storage nodes, which only the desktop's modules would tidy away."""
+    display = node.GetDisplayNode() if node.IsA("vtkMRMLDisplayableNode") else None
+    for each in (display, node.GetStorageNode(), node):
+        if each and each.GetScene():
+            slicer.mrmlScene.RemoveNode(each)

@@ -2,16 +2,24 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from uuid import uuid4
 
+import slicer
+from slicer.i18n import tr as _
+
 from MammoDensityLib.errors import MammoDensityError
+from MammoDensityLib.io.read import read_info
 from MammoDensityLib.results import Skipped
+from MammoDensityLib.worker.loading import needless_projections
 from MammoDensityLib.worker.protocol import Volume
 
-from ..wording import count
-from .adoption import adopt, candidate_nodes, unstack
-from .images import Image
+from ..wording import skip_line
+from .adoption import adopt, candidate_nodes, stacked_files
+from .images import ROLE, Image
+from .loading import decoder, load_now
+from .stored import Node
 
 _JOINED = "scene-exam-"
 
@@ -38,8 +46,9 @@ class Study:
     @property
     def title(self) -> str:
         first = self.images[0]
-        who = f"Patient {self.patient_id}" if self.patient_id else first.node.GetName()
-        return " · ".join(filter(None, (who, first.volume.info.study_date, count(len(self.images), "image"))))
+        who = _("Patient {id}").format(id=self.patient_id) if self.patient_id else first.node.GetName()
+        size = _("1 image") if len(self.images) == 1 else _("{count} images").format(count=len(self.images))
+        return " · ".join(filter(None, (who, first.volume.info.study_date, size)))
 
     def volumes(self) -> tuple[Volume, ...]:
         """The records, each with a path of its own, by which a result names it."""
@@ -48,7 +57,9 @@ class Study:
             path = image.volume.info.path
             path = f"{path} ({number})" if path in taken else path
             taken.add(path)
-            volumes.append(replace(image.volume, info=replace(image.volume.info, path=path)))
+            volumes.append(
+                replace(image.volume, info=replace(image.volume.info, path=path, spacing_mm=image.spacing_mm))
+            )
         return tuple(volumes)
 
     def fingerprint(self) -> str:
@@ -62,10 +73,17 @@ class Study:
 
 @dataclass(frozen=True)
 class Survey:
-    """``others`` are the volumes that are no mammograms, with the reasons."""
+    """``others`` are the volumes that are no mammograms, with the reasons. ``stacks`` hold some, in these files."""
 
     studies: tuple[Study, ...]
     others: tuple[Skipped, ...]
+    stacks: tuple[tuple[Node, list[str]], ...] = ()
+
+    def take_stacks(self) -> list[str]:
+        """The files to load. Each stack is taken once, so that the user can delete what came of it."""
+        for node, _files in self.stacks:
+            node.SetAttribute(ROLE, "stack")
+        return [file for _node, files in self.stacks for file in files]
 
     @property
     def images(self) -> list[Image]:
@@ -84,20 +102,58 @@ def survey() -> Survey:
             images.append(adopt(node))
         except MammoDensityError as error:
             refused.append((node, error))
-    others = []
+    others, stacks = [], []
     for node, reason in refused:
         try:
-            views = unstack(node, images)
+            if files := stacked_files(node):
+                _check_needed(files[0], images)
+                stacks.append((node, files))
+            else:
+                others.append(Skipped(node.GetName(), str(reason)))
         except MammoDensityError as error:
-            views, reason = [], error
-        images += [view for view in views if view not in images]
-        if not views:
-            others.append(Skipped(node.GetName(), str(reason)))
+            others.append(Skipped(node.GetName(), str(error)))
     groups = defaultdict(list)
     for image in images:
         info = image.volume.info
         groups[info.patient_id, info.exam_id or image.node.GetID()].append(image)
-    return Survey(tuple(Study(tuple(group)) for group in groups.values()), tuple(others))
+    return Survey(tuple(Study(tuple(group)) for group in groups.values()), tuple(others), tuple(stacks))
+
+
+def complete_survey() -> Survey:
+    """For scripts, which must not get half a study: after the images on their way, and those inside stacks."""
+    if job := decoder().job:
+        with suppress(MammoDensityError):
+            job.wait()
+    found = survey()
+    if not found.stacks:
+        return found
+    skipped = load_now(found.take_stacks(), found.images)[1]
+    found = survey()
+    return replace(found, others=(*found.others, *skipped))
+
+
+def _check_needed(file: str, present: list[Image]) -> None:
+    info = read_info(file)
+    info = info if info.slice_number is None else replace(info, kind="projection")
+    used = [image.volume.info for image in present if image.volume.used]
+    if reason := needless_projections([info, *used]).get(0):
+        raise MammoDensityError(reason)
+
+
+def study_now(study: Study | None) -> Study:
+    """A study as the scene has it now. With none named, the scene's only one."""
+    found = survey() if study else complete_survey()
+    if study is not None:
+        present = (image.node.GetID() for image in study.images if slicer.mrmlScene.IsNodePresent(image.node))
+        if now := found.study_of(present):
+            return now
+        raise MammoDensityError(_("The study is no longer in the scene."))
+    if len(found.studies) > 1:
+        raise MammoDensityError(_("The scene has {count} studies. Choose one.").format(count=len(found.studies)))
+    if not found.studies:
+        lines = [_("There is no mammogram in the scene. Load a study first."), *map(skip_line, found.others)]
+        raise MammoDensityError("\n".join(lines))
+    return found.studies[0]
 
 
 def join(images: Iterable[Image]) -> None:
@@ -105,7 +161,8 @@ def join(images: Iterable[Image]) -> None:
     images = list(images)
     for image in images:
         if not Study((image,)).loose:
-            raise MammoDensityError(f"{image.node.GetName()} belongs to the study that its header names.")
+            message = _("{name} belongs to the study that its header names.")
+            raise MammoDensityError(message.format(name=image.node.GetName()))
     exam_id = _JOINED + uuid4().hex[:12]
     for image in images:
         image.edit(exam_id=exam_id)

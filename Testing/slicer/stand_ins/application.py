@@ -1,5 +1,6 @@
 """The desktop application around slicer-core's real scene: a layout manager, a module selector and an event loop."""
 
+import atexit
 import os
 import sys
 import time
@@ -51,6 +52,10 @@ class LayoutManager:
         self._logic = slicer.vtkMRMLLayoutLogic()
         self._logic.SetMRMLScene(slicer.mrmlScene)
 
+    @property
+    def layout(self):
+        return self._logic.GetLayoutNode().GetViewArrangement()
+
     def layoutLogic(self):
         return self._logic
 
@@ -58,7 +63,7 @@ class LayoutManager:
         assert self._logic.GetLayoutNode().IsLayoutDescription(number)
         self._logic.GetLayoutNode().SetViewArrangement(number)
         for node in self._logic.GetViewNodes():
-            if node.GetLayoutName() not in self._widgets:
+            if node.IsA("vtkMRMLSliceNode") and node.GetLayoutName() not in self._widgets:
                 self._widgets[node.GetLayoutName()] = SliceWidget(node, self._application_logic)
 
     def sliceWidget(self, name, /):
@@ -69,7 +74,8 @@ class Application(User):
     def __init__(self, home):
         self.temporaryPath = str(home / "temporary")
         self.widget, self.qt, self.slicer = None, qt, slicer
-        self._layout_manager, self._at_startup = None, []
+        self.module_widgets, self.selected, self.translations = {}, "Welcome", {}
+        self._layout_manager, self._slots = None, {"startupCompleted()": [], "aboutToQuit()": []}
         scene = self.scene = slicer.mrmlScene = slicer.vtkMRMLScene()
         slicer.vtkMRMLSliceNode.AddDefaultSliceOrientationPresets(scene)
         self._files, cache = slicer.vtkDataIOManager(), slicer.vtkCacheManager()
@@ -86,25 +92,53 @@ class Application(User):
             self.logic.SetModuleLogic(name, logic)
 
     def connect(self, signature, slot, /):
-        assert signature == "startupCompleted()"
-        self._at_startup.append(slot)
+        self._slots[signature].append(slot)
 
     def complete_startup(self):
         """Slicer makes its modules first, and its window afterwards."""
         self._layout_manager = LayoutManager(self.logic)
-        for slot in self._at_startup:
+        for slot in self._slots["startupCompleted()"]:
             slot()
+
+    def quit(self):
+        for slot in self._slots["aboutToQuit()"]:
+            slot()
+        self.scene.Clear()  # VTK's own teardown has no order, and can crash on a volume that is in a view.
 
     def open_panel(self):
         """In a window as wide as Slicer's module panel."""
-        window = qt.QWidget()
-        qt.QVBoxLayout(window)
+        window = desktop.ModuleWindow()
         window.setFixedWidth(500)
-        self.widget = sys.modules["MammoDensity"].MammoDensityWidget(window)
-        self.widget.setup()
-        self.widget.enter()
+        self._make_widget(window)
+        self.select_module("MammoDensity")
         window.show()
         return self.widget
+
+    def reload(self):
+        """The developers' Reload: a new widget in the same window, which is set up but not entered."""
+        window = self.widget.parent
+        self.widget.cleanup()
+        while item := window._native.layout().takeAt(0):
+            if item.widget():
+                item.widget().hide()
+        self._make_widget(window)
+
+    def _make_widget(self, window):
+        self.widget = self.module_widgets["MammoDensity"] = sys.modules["MammoDensity"].MammoDensityWidget(window)
+        self.widget.setup()
+
+    def select_module(self, name):
+        """Modules that are not in ``module_widgets`` do nothing."""
+        if name != self.selected:
+            leaving, self.selected = self.module_widgets.get(self.selected), name
+            self.widget.parent.isEntered = name == "MammoDensity"
+            if leaving:
+                leaving.exit()
+            if name in self.module_widgets:
+                self.module_widgets[name].enter()
+
+    def translate(self, context, text, /):
+        return self.translations.get(text, text)
 
     def layoutManager(self):
         return self._layout_manager
@@ -121,11 +155,14 @@ class Application(User):
             time.sleep(0.005)
 
     def settle(self):
-        """Long enough for the module's timers."""
+        """Long enough for the module's timers, and for those that they start."""
         self.processEvents()
         start = time.monotonic()
         self.run_until(lambda: time.monotonic() - start > 0.13)
         self.processEvents()
+        self.run_until(
+            lambda: self.scene.IsBatchProcessing() or not any(t.active and t.isSingleShot() for t in qt.timers)
+        )
 
 
 def start(home, module_folder):
@@ -135,12 +172,13 @@ def start(home, module_folder):
     QtCore.QSettings.setPath(QtCore.QSettings.Format.IniFormat, QtCore.QSettings.Scope.UserScope, str(home))
     _add_launcher(home / "bin")
     app = slicer.app = Application(home)
-    desktop.install()
+    desktop.install(home)
     sys.path.insert(0, str(module_folder))
     import MammoDensity
 
     app.module = MammoDensity.MammoDensity(SimpleNamespace(path=str(Path(module_folder, "MammoDensity.py"))))
     app.complete_startup()
+    atexit.register(app.quit)
     return app
 
 

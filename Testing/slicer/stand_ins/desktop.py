@@ -9,6 +9,7 @@ import slicer
 from packaging.requirements import Requirement
 from PySide6 import QtCore, QtWidgets
 
+from . import dicom
 from . import strict_qt as qt
 
 
@@ -50,37 +51,41 @@ class ScriptedLoadableModuleWidget:
         """The real one adds the developers' Reload section."""
 
 
+class ScriptedLoadableModuleLogic:
+    def __init__(self, parent=None):
+        self.moduleName = type(self).__name__.removesuffix("Logic")
+
+    def getParameterNode(self):
+        node = slicer.mrmlScene.GetSingletonNode(self.moduleName, "vtkMRMLScriptedModuleNode")
+        if node is None:
+            node = slicer.vtkMRMLScriptedModuleNode()
+            node.SetSingletonTag(self.moduleName)
+            node.SetName(self.moduleName)
+            node = slicer.mrmlScene.AddNode(node)
+        node.SetAttribute("ModuleName", self.moduleName)  # Closing the scene removes it.
+        return node
+
+
 class ScriptedLoadableModuleTest(unittest.TestCase):
     def delayDisplay(self, message):
         self.last_message = message
 
 
-class DICOMLoadable:
-    def __init__(self):
-        self.files, self.name, self.tooltip, self.warning = [], "Unknown", "", ""
-        self.selected, self.confidence = False, 0.5
-
-
-class DICOMPlugin:
-    def __init__(self):
-        self.loadType, self.filed = "Generic DICOM", []
-
-    def addSeriesInSubjectHierarchy(self, loadable, dataNode):
-        self.filed.append(dataNode)
-
-
-class DICOMDatabase:
-    isOpen = True
+class ModuleWindow(qt.QWidget):
+    """What Slicer gives a module's widget as its parent."""
 
     def __init__(self):
-        self.files = {}
+        qt.QWidget.__init__(self)
+        qt.QVBoxLayout(self)
+        self.isEntered = False
 
-    def fileForInstance(self, uid, /):
-        return self.files.get(uid, "")
 
-
-def registerCustomSampleDataSource(category="Custom", sampleName=None, customDownloader=None, thumbnailFileName=None):
-    source = SimpleNamespace(sampleName=sampleName, customDownloader=customDownloader, thumbnail=thumbnailFileName)
+def registerCustomSampleDataSource(
+    category="Custom", sampleName=None, uris=None, fileNames=None, customDownloader=None, thumbnailFileName=None
+):
+    if len(uris) != len(fileNames):  # A TypeError if either is left out, even beside a custom downloader.
+        raise ValueError("All fields of sample data source must have the same length")
+    source = SimpleNamespace(sampleName=sampleName, customDownloader=customDownloader)
     slicer.modules.sampleDataSources.setdefault(category, []).append(source)
 
 
@@ -92,24 +97,38 @@ def pip_check(requirement):
         return False
 
 
-def pip_ensure(requirements, prompt_install=True, prompt_restart=True, requester=None, skip_in_testing=True):
+def pip_ensure(requirements, constraints=None, **options):
     assert all(map(pip_check, requirements)), "a test must not install anything"
 
 
-def install():
-    def add(name, **members):
-        sys.modules[name] = ModuleType(name)
-        vars(sys.modules[name]).update(members)
+def add_module(name, **members):
+    sys.modules[name] = ModuleType(name)
+    vars(sys.modules[name]).update(members)
 
+
+def install(home):
     sys.modules["qt"] = qt
-    add("ctk", ctkCollapsibleButton=qt.wrap_class(CollapsibleButton))
-    add("DICOMLib", DICOMLoadable=DICOMLoadable, DICOMPlugin=DICOMPlugin)
-    add("SampleData", SampleDataLogic=SimpleNamespace(registerCustomSampleDataSource=registerCustomSampleDataSource))
-    add("slicer.packaging", pip_check=pip_check, pip_ensure=pip_ensure)
-    bases = (ScriptedLoadableModule, ScriptedLoadableModuleWidget, ScriptedLoadableModuleTest)
-    add("slicer.ScriptedLoadableModule", **{base.__name__: base for base in bases})
-    slicer.modules = SimpleNamespace(sampleDataSources={})
-    slicer.dicomDatabase = DICOMDatabase()
+    add_module("ctk", ctkCollapsibleButton=qt.wrap_class(CollapsibleButton), ctkDICOMIndexer=dicom.DICOMIndexer)
+    add_module("DICOMLib", DICOMLoadable=dicom.DICOMLoadable, DICOMPlugin=dicom.DICOMPlugin)
+    samples = SimpleNamespace(registerCustomSampleDataSource=registerCustomSampleDataSource)
+    add_module("SampleData", SampleDataLogic=samples)
+    add_module("slicer.packaging", pip_check=pip_check, pip_ensure=pip_ensure, isPipInstallInProgress=lambda: False)
+    translate = slicer.app.translate
+    add_module("slicer.i18n", tr=lambda text: translate("", text), translate=translate)
+    bases = (
+        ScriptedLoadableModule,
+        ScriptedLoadableModuleWidget,
+        ScriptedLoadableModuleLogic,
+        ScriptedLoadableModuleTest,
+    )
+    add_module("slicer.ScriptedLoadableModule", **{base.__name__: base for base in bases})
+    plugins = {
+        "DICOMScalarVolumePlugin": dicom.ScalarVolumePlugin,
+        "MultiVolumeImporterPlugin": dicom.MultiVolumePlugin,
+    }
+    slicer.modules = SimpleNamespace(sampleDataSources={}, dicomPlugins=plugins)
+    slicer.dicomDatabase = dicom.DICOMDatabase(home / "database")
     slicer.qSlicerFileDialog = SimpleNamespace(Read=0)
-    slicer.util.selectModule = lambda name: slicer.app.widget.enter()
-    slicer.util.getModuleWidget = lambda name: slicer.app.widget
+    slicer.util.selectModule = slicer.app.select_module
+    slicer.util.selectedModule = lambda: slicer.app.selected
+    slicer.util.getModuleWidget = lambda name: slicer.app.module_widgets[name]

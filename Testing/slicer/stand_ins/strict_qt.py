@@ -8,6 +8,7 @@ import enum
 import inspect
 import os
 import traceback
+import weakref
 from typing import ClassVar
 
 from PySide6 import QtCore, QtGui, QtWidgets
@@ -15,6 +16,8 @@ from PySide6 import QtCore, QtGui, QtWidgets
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 application = QtWidgets.QApplication.instance() or QtWidgets.QApplication([])
 callback_errors = []  # Qt swallows exceptions from slots and events; tests assert this stays empty.
+
+timers = weakref.WeakSet()
 
 _EVENTS = ("paintEvent", "resizeEvent", "mousePressEvent")
 _REFUSED = {"Signal", "Slot", "Property", "QThread", "QThreadPool"}
@@ -125,13 +128,15 @@ class _Proxy(metaclass=_ProxyClass):
             forward = {name: lambda _, event, name=name: _guarded(getattr(self, name))(event) for name in overridden}
             native_class = type(native_class.__name__, (native_class,), {**forward, "_proxy": self})
         self.__dict__["_native"] = native_class(*map(_unwrap, args))
+        if native_class is QtCore.QTimer:
+            timers.add(self)
 
     def _is_subclass(self):
         return type(self) not in _classes.values()
 
     def _property(self, name):
         if isinstance(self._native, QtCore.QObject):
-            meta = self._native.metaObject()
+            meta = type(self._native).staticMetaObject
             index = meta.indexOfProperty(name)
             return meta.property(index) if index >= 0 else None
 
@@ -163,7 +168,7 @@ class _Proxy(metaclass=_ProxyClass):
 
     def _signal(self, signature):
         normalized = QtCore.QMetaObject.normalizedSignature(signature).data().decode()
-        meta = self._native.metaObject()
+        meta = type(self._native).staticMetaObject
         index = meta.indexOfSignal(normalized)
         if index < 0:
             raise AttributeError(f"no signal {signature}; Slicer would only log this")

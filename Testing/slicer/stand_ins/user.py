@@ -1,5 +1,9 @@
 """What a user does to Slicer, and sees in it."""
 
+import re
+import sys
+from types import SimpleNamespace
+
 import pydicom
 import slicer
 import vtk
@@ -40,9 +44,45 @@ class User:
         node.SetAttribute("DICOM.instanceUIDs", uid)
         return node
 
+    def examine(self, *series):
+        """The DICOM browser imports the files, and selects the most confident plugin's offers for each series."""
+        chosen = []
+        for files in ([*map(str, files)] for files in series):
+            for file in files:
+                sys.modules["ctk"].ctkDICOMIndexer().addFile(slicer.dicomDatabase, file)
+            plugins = [plugin() for plugin in slicer.modules.dicomPlugins.values()]
+            offers = [(plugin, loadable) for plugin in plugins for loadable in plugin.examineForImport([files])]
+            best = max(loadable.confidence for _, loadable in offers)
+            chosen += [(plugin, loadable) for plugin, loadable in offers if loadable.confidence == best]
+        return chosen
+
     def browse_with_our_plugin(self, files):
-        plugin = slicer.modules.dicomPlugins["MammoDensityPlugin"]()
-        return [plugin.load(loadable) for loadable in plugin.examineForImport([[str(file) for file in files]])]
+        chosen = self.examine(files)
+        assert {plugin.loadType for plugin, _ in chosen} == {"Mammogram"}
+        return [plugin.load(loadable) for plugin, loadable in chosen]
+
+    def drop(self, path):
+        """Whether the module's dialog takes it. Slicer then preselects that dialog."""
+        accepted, mime = [], self.qt.QMimeData()
+        mime.setUrls([self.qt.QUrl.fromLocalFile(str(path))])
+        host = SimpleNamespace(mimeData=lambda: mime, acceptMimeData=accepted.append)
+        dialog = sys.modules["MammoDensity"].MammoDensityFileDialog(host)
+        dialog.isMimeDataAccepted()
+        if accepted == [True]:
+            dialog.dropEvent()
+            self.settle()
+        return accepted == [True]
+
+    def save_as_files(self, path):
+        """The Save dialog names each file after its node, less some characters, and does not make the names unique."""
+        self.scene.SetRootDirectory(str(path.parent))
+        for node in slicer.util.getNodesByClass("vtkMRMLStorableNode"):
+            saved = node.GetSaveWithScene() and not node.GetHideFromEditors() and node.AddDefaultStorageNode()
+            if saved and (storage := node.GetStorageNode()):
+                stem = re.sub(r"[^\w \-.()$!~#'%^{}]", "", node.GetName(), flags=re.ASCII)
+                storage.SetFileName(str(path.with_name(f"{stem}.{storage.GetDefaultWriteFileExtension()}")))
+                assert storage.WriteData(node)
+        assert self.scene.Commit(str(path))
 
     def save_scene(self, path):
         for node in slicer.util.getNodesByClass("vtkMRMLVolumeNode"):
@@ -53,11 +93,16 @@ class User:
     def open_scene(self, path, clear=True):
         """As on another machine, whose DICOM database knows none of the files."""
         slicer.dicomDatabase.files.clear()
-        assert self.scene.ReadFromMRB(str(path), clear)
+        if path.suffix == ".mrb":
+            assert self.scene.ReadFromMRB(str(path), clear)
+        else:
+            self.scene.SetURL(str(path))
+            assert self.scene.Connect() if clear else self.scene.Import()
         self.settle()
 
     def click(self, button):
         """Click, and wait for the job that it starts."""
+        self.processEvents()
         assert button.enabled
         assert button.isVisibleTo(button.window())
         button.click()
@@ -91,5 +136,7 @@ class User:
         return {place: self.layoutManager().sliceWidget(f"MammoDensity{place}") for place in ("R0", "L0", "R1", "L1")}
 
     def hung(self):
+        """The names of the volumes by place, without their study's tag."""
         ids = {place: view.mrmlSliceCompositeNode().GetBackgroundVolumeID() for place, view in self.views().items()}
-        return {place: self.scene.GetNodeByID(node_id).GetName() for place, node_id in ids.items() if node_id}
+        names = {place: self.scene.GetNodeByID(node_id).GetName() for place, node_id in ids.items() if node_id}
+        return {place: re.sub(r" \([0-9a-f]{8}\)$", "", name) for place, name in names.items()}
