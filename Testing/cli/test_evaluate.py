@@ -1,5 +1,6 @@
 import csv
 import json
+import shutil
 from dataclasses import replace
 
 import numpy as np
@@ -98,7 +99,7 @@ def test_mistakes_are_refused_before_any_image_is_read(table, model, tmp_path, c
     for options, message in [
         (["--by", "hardness"], "known columns are: density, difficulty,"),
         (["--out", table], "Cannot write"),
-        (["--profile", tmp_path / "out" / "metrics.json"], "is an input"),
+        (["--manifest", shutil.copy(table, tmp_path / "metrics.json"), "--out", tmp_path], "overwrite the input"),
         (["--compare", birads_only], "has no VAS head"),
     ]:
         assert run("evaluate", table, "--model", model, "--out", tmp_path / "out", *options) == 1
