@@ -119,7 +119,7 @@ def test_a_bad_option_is_refused_before_any_work(table, monkeypatch, capsys, mor
     assert not list(table.parent.rglob("*.safetensors"))
 
 
-def test_raw_dicom_trains_a_squires_model_with_the_patients_of_its_headers(small, tmp_path, capsys):
+def test_raw_dicom_trains_a_squires_model_with_the_patients_of_its_headers(small, tmp_path):
     raw = {"PresentationIntentType": "FOR PROCESSING", "PhotometricInterpretation": "MONOCHROME1", "Manufacturer": "GE"}
     raw["SOPClassUID"] = DigitalMammographyXRayImageStorageForProcessing
     files = [
@@ -134,8 +134,9 @@ def test_raw_dicom_trains_a_squires_model_with_the_patients_of_its_headers(small
     assert (data.description, data.kinds, data.manufacturers) == ("8 images of 4 patients", ("raw",), ("GE",))
     assert analyze(files[0], tmp_path / "model", workers=0).exams[0].images[0].kind == "raw"
 
-    assert train("matthews", table, tmp_path / "other") == 1
-    assert capsys.readouterr().err.count("FOR PROCESSING") == 8
+    # Any other recipe gets them converted, as its analyses will.
+    assert train("matthews", table, tmp_path / "other") == 0
+    assert analyze(files[0], tmp_path / "other", workers=0).exams[0].birads
 
 
 def test_a_blocked_download_says_how_to_carry_the_weights_in_before_any_image_is_decoded(table, monkeypatch, capsys):
@@ -143,6 +144,7 @@ def test_a_blocked_download_says_how_to_carry_the_weights_in_before_any_image_is
         raise ConnectionError("blocked")
 
     monkeypatch.setattr("huggingface_hub.hf_hub_download", blocked)
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(table.parent / "empty"))
     assert train("squires-ordinal", table, table.parent / "model") == 1
     assert "(blocked). Where downloads are blocked, start this recipe once" in capsys.readouterr().err
     assert not list(table.parent.rglob("*.safetensors"))
