@@ -87,7 +87,7 @@ def _grey(array: np.ndarray, forced: bool) -> np.ndarray:
         probe = sample(colour).astype(np.float32)
         spread = np.ptp(probe, axis=-1)
         # Lossy compression tints a few pixels, and a viewer may have drawn a coloured mark.
-        if np.mean(spread > 0.08 * probe.max()) > 0.05:
+        if np.mean(spread > 0.08 * np.abs(probe).max()) > 0.05:
             if not forced:
                 raise UnusableImageError("is a colour picture; a mammogram is grey")
             grey = np.rint(colour @ _LUMA).astype(colour.dtype)

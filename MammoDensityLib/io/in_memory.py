@@ -16,7 +16,8 @@ _EXPECTED = "a path, a pydicom Dataset, an array, a tensor or a Mammogram"
 
 def as_sources(given: Any) -> Iterator[str | Source]:
     """Paths and sources, from one input or from any number. One in memory is named by its place among them."""
-    one = isinstance(given, str | bytes) or _is_dataset(given) or hasattr(given, "shape")
+    paths = getattr(given, "ndim", None) == 1 and getattr(given.dtype, "kind", "") in ("O", "U")  # a table's column
+    one = isinstance(given, str | bytes) or _is_dataset(given) or (hasattr(given, "shape") and not paths)
     for number, item in enumerate([given] if one or not isinstance(given, Iterable) else given, 1):
         if isinstance(item, ImageInfo | Mammogram | InMemory):
             yield item

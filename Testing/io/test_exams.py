@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 from PIL import Image
-from pydicom import dcmread
+from pydicom import dcmread, uid
 from pydicom.fileset import FileSet
 
 from MammoDensityLib.io.exams import scan, scan_manifest
@@ -18,6 +18,8 @@ from Testing.io.dicom_factory import breast, code, item, stored, write_dicom
 
 RAW = {"PresentationIntentType": "FOR PROCESSING"}
 SYNTHETIC = {"ImageType": ["DERIVED", "PRIMARY", "GENERATED_2D"]}
+CAPTURE = {"SOPClassUID": uid.SecondaryCaptureImageStorage, "PresentationIntentType": None, "ConversionType": "WSD"}
+NAMELESS = {"ImageLaterality": None, "ViewPosition": None}
 posix = pytest.mark.skipif(os.name != "posix", reason="needs links and pipes")
 
 
@@ -232,3 +234,62 @@ def test_grouping_by_what_a_table_has(write, from_table, lines, expected):
     for name in ("a.png", "b.png", "c.png", "study/d.dcm", "study/e.dcm"):
         write(name)
     assert groups(from_table(*lines)) == expected
+
+
+def test_an_image_of_unknown_kind_displaces_none(tmp_path, write):
+    write("a.dcm", SOPClassUID=None, PresentationIntentType=None)
+    write("b.dcm", **SYNTHETIC)
+    assert groups(scan([tmp_path])) == ["ab"]
+
+
+@pytest.mark.parametrize("kind", [{}, SYNTHETIC, {"ConversionType": "DF"}])
+def test_a_processed_2d_image_wins_over_raw_and_tomosynthesis(tmp_path, write, kind):
+    write("a.dcm", **RAW)
+    write("b.dcm", NumberOfFrames=40)
+    write("c.dcm", **kind)
+    assert groups(scan([tmp_path])) == ["c"]
+
+
+def test_tiles_are_kept_and_flagged(tmp_path, write):
+    write("a.dcm", PartialView="YES")
+    write("b.dcm", PartialViewCodeSequence=[code("255561001")])
+    (exam,) = scan([tmp_path]).exams
+    assert [image.partial and "one tile" in read_mammogram(image).warnings[0] for image in exam.images] == [True] * 2
+
+
+@pytest.mark.parametrize(
+    "marks",
+    [
+        {"BurnedInAnnotation": "YES"},
+        {"BurnedInAnnotation": "YES", **NAMELESS},
+        {"ImageType": ["DERIVED", "SECONDARY", "SCREEN SAVE"]},
+        {"SeriesDescription": "Key Images"},
+        {"SeriesDescription": "R2 CAD"},
+        {"ImageLaterality": "B"},
+        {"pixels": stored(80, 120), **NAMELESS},
+    ],
+)
+def test_a_screen_save_is_skipped_beside_real_images_and_flagged_alone(tmp_path, write, marks):
+    capture = write("a.dcm", **CAPTURE | marks)
+    assert "screen save" in read_mammogram(scan([capture]).exams[0].images[0]).warnings[0]
+    write("b.dcm", ImageLaterality="R", SOPClassUID=None, PresentationIntentType=None)
+    assert groups(scan([tmp_path])) == ["b"]
+
+
+def test_a_plain_capture_gives_way_only_to_an_original_that_it_may_show(tmp_path, write):
+    plain = {**CAPTURE, "SeriesDescription": "MAMMO SCREEN BILAT W/CAD"}
+    paths = [write("a.dcm", **plain), write("b.dcm", **plain | NAMELESS), write("c.dcm", **plain, ViewPosition="MLO")]
+    paths.append(write("d.dcm", **CAPTURE | {"ConversionType": "DF"}, BurnedInAnnotation="YES", ImageLaterality="R"))
+    assert groups(scan(paths[:3])) == ["abc"]
+    assert [read_mammogram(path).warnings for path in paths] == [()] * 4
+    write("e.dcm")
+    assert groups(scan([tmp_path])) == ["cde"]
+
+
+def test_the_table_overrides_date_spacing_and_implant(write, from_table):
+    for name in "ab":
+        write(f"{name}.dcm", BreastImplantPresent="YES", StudyDate="20200101", PixelSpacing=[0.1, 0.1])
+    write("mask.png")
+    lines = "path,study_date,spacing_mm,implant,tissue_mask", "a.dcm,2021-02-03,0.2,no,mask.png", "b.dcm,,,,"
+    found = [(i.study_date, i.spacing_mm, i.implant, bool(i.tissue_mask)) for i in from_table(*lines).exams[0].images]
+    assert found == [("2021-02-03", (0.2, 0.2), False, True), ("2020-01-01", (0.1, 0.1), True, False)]

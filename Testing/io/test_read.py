@@ -1,10 +1,13 @@
 """Pictures, volumes and arrays."""
 
 import gzip
+import os
 import struct
 import subprocess
 import sys
+import warnings
 import zlib
+from concurrent.futures import ThreadPoolExecutor
 
 import imagecodecs
 import numpy as np
@@ -157,7 +160,7 @@ def test_values_in_any_unit_span_the_range(values):
     np.testing.assert_allclose(pixels, breast() / breast().max(), atol=1e-4)
 
 
-@pytest.mark.parametrize("blank", [np.nan, -np.inf])
+@pytest.mark.parametrize("blank", [np.nan, -np.inf, -3.4e38, 3.4e38])
 def test_nan_is_air(tmp_path, blank):
     assert_breast(volume(tmp_path / "a.nrrd", np.where(breast() > 0, breast(), blank)))
 
@@ -187,7 +190,6 @@ def test_a_truncated_file_is_refused(tmp_path, suffix):
 
 @pytest.mark.parametrize("side", [12000, 30000])
 @pytest.mark.parametrize("suffix", ["png", "jpg", "nrrd", "nii.gz", "mha"])
-@pytest.mark.filterwarnings("ignore:Image size")
 def test_an_absurd_size_is_refused_from_the_header(tmp_path, suffix, side):
     path = (volume if suffix in VOLUMES else picture)(tmp_path / f"a.{suffix}", EIGHT)
     content = path.read_bytes()
@@ -260,3 +262,39 @@ def test_a_format_imports_only_its_own_decoder(tmp_path):
     files = [picture(tmp_path / "a.png", EIGHT), write_dicom(tmp_path / "a.dcm")]
     output = subprocess.run([sys.executable, "-c", script, *files], capture_output=True, text=True, check=True).stdout
     assert output.splitlines() == ["set()", "{'pydicom'}"]
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    "values",
+    [np.float32(breast() * 3.4e38), np.float32((breast() - 0.4) * 6e38), breast() * 1e308, breast() * 1e-300],
+)
+def test_floats_at_the_ends_of_their_range(values):
+    expected = mammogram_from_array(breast() * 1e7, ImageInfo("a"), 24).pixels
+    np.testing.assert_allclose(mammogram_from_array(values, ImageInfo("a"), 24).pixels, expected, atol=1e-4)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems have only Unicode names")
+@pytest.mark.parametrize("name", [b"M\xfcller.nrrd", b"M\xfcller/a.nhdr", b"\xe9.nii.gz", "Müller.mha".encode()])
+def test_a_name_in_any_encoding(tmp_path, name):
+    path = tmp_path / "in" / os.fsdecode(name)
+    path.parent.mkdir(parents=True)
+    volume(tmp_path / f"a{''.join(path.suffixes)}", stored()).rename(path)
+    for pixels in tmp_path.glob("*.raw"):
+        pixels.rename(path.with_name(pixels.name))
+    assert_breast(scan(path).exams[0].images[0])
+
+
+def test_a_segmentation_is_no_mammogram(tmp_path):
+    assert scan(volume(tmp_path / "a.seg.nrrd", EIGHT // 64)).skipped[0].reason == "is a segmentation, not a mammogram"
+
+
+def test_libraries_are_quiet_while_reading_and_only_then(tmp_path):
+    path = write_dicom(tmp_path / "a.dcm", SpecificCharacterSet="ISO_IR 100")
+    path.write_bytes(path.read_bytes().replace(b"ISO_IR 100", b"ISO_IR 999"))
+    with warnings.catch_warnings(action="error"), ThreadPoolExecutor(4) as threads:
+        before = list(warnings.filters)
+        list(threads.map(assert_breast, [path] * 8))
+        assert warnings.filters == before
+    script = "import warnings, MammoDensityLib.io.read; assert 'pydicom' not in repr(warnings.filters)"
+    subprocess.run([sys.executable, "-c", script], check=True)

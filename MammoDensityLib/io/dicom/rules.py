@@ -19,7 +19,8 @@ _OTHER_CLASSES = {
     for end in ends.split()
 }
 _PROJECTION_CLASSES = {_STORAGE + end for end in ("13.1.4", "13.1.5")}
-_SLICE_CLASSES = {_STORAGE + end for end in ("2", "2.1", "2.2", "13.1.1", "13.1.3")}
+_CT_CLASSES = {_STORAGE + end for end in ("2", "2.1", "2.2")}
+_TOMOSYNTHESIS_CLASS = _STORAGE + "13.1.3"
 _CAPTURE_CLASSES = {_STORAGE + end for end in ("7", "7.1", "7.2", "7.3", "7.4")}
 _HOLOGIC_PRIVATE_GROUP = 0x7E01
 _POSSIBLE_MODALITIES = {"", "MG", "RG", "CR", "DX", "DR", "OT", "SC"}
@@ -66,8 +67,8 @@ def may_be_a_slice(dataset: Dataset) -> bool:
         return False
     frames = functional_groups(dataset, "XRay3DFrameTypeSequence")
     volumetric = any(term(holder, "VolumetricProperties") in ("VOLUME", "SAMPLED", "MIXED") for holder in frames)
-    marked = volumetric or term(dataset, "TomoClass") == "TOMOSYNTHESIS" or _is_surely_a_slice(dataset)
-    return marked and kind_of(dataset) != "raw"
+    swept = term(dataset, "TomoClass") == "TOMOSYNTHESIS" or sop_class(dataset) == _TOMOSYNTHESIS_CLASS
+    return (volumetric or swept or _is_surely_a_slice(dataset)) and kind_of(dataset) != "raw"
 
 
 def is_capture(dataset: Dataset) -> bool:
@@ -146,7 +147,7 @@ def _is_synthetic(dataset: Dataset) -> bool:
 
 
 def _is_surely_a_slice(dataset: Dataset) -> bool:
-    return bool(_SLICE_TYPES.intersection(_image_types(dataset))) or sop_class(dataset) in _SLICE_CLASSES
+    return bool(_SLICE_TYPES.intersection(_image_types(dataset))) or sop_class(dataset) in _CT_CLASSES
 
 
 def _unprojectable(dataset: Dataset) -> bool:

@@ -54,8 +54,9 @@ _SPELLINGS = {
 _WORDS = "|".join(words for words, _ in _SPELLINGS.values())
 _MODIFIER = "|".join([_WORDS, *(letters for _, letters in _SPELLINGS.values())])
 _SIDE = "(?:LEFT|RIGHT|LT|RT|L|R)??"
+_VIEW = "|".join(sorted(_VIEWS, key=len, reverse=True))
 _LABEL = re.compile(
-    rf"{_SIDE}(?P<before>(?:{_WORDS}|SPT|MAG|M|S)*?){_SIDE}(?P<view>{'|'.join(_VIEWS)})(?P<after>(?:{_MODIFIER})*)"
+    rf"{_SIDE}(?P<before>(?:{_WORDS}|SPT|MAG|M|S)*?){_SIDE}(?P<view>{_VIEW})(?!S$)(?P<after>(?:{_MODIFIER})*)"
 )
 # Without a view, RL is the right lateral view of general radiography, and single letters may be anything.
 _BARE_LABEL = re.compile(rf"{_SIDE}(?P<before>(?:{_WORDS}|SPT|MAG|CV|TAN|AT|AX|IMF)+)(?P<after>)")

@@ -3,15 +3,17 @@
 import io
 import struct
 
+import imagecodecs
 import numpy as np
 import pytest
 from PIL import Image
 from pydicom import FileMetaDataset, uid
+from pydicom.encaps import encapsulate
 
 from MammoDensityLib.errors import UnusableImageError
 from MammoDensityLib.io.dicom import decoders, jpeg2000
 from MammoDensityLib.io.exams import scan
-from MammoDensityLib.io.read import read_info, read_mammogram, read_stored
+from MammoDensityLib.io.read import mammogram_from_stored, read_display, read_info, read_mammogram, read_stored
 from Testing.io.dicom_factory import TOP, breast, encode, mammogram_dataset, stored, write_dicom
 
 PLAIN = [uid.ImplicitVRLittleEndian, uid.ExplicitVRLittleEndian, uid.ExplicitVRBigEndian]
@@ -213,3 +215,43 @@ def test_forcing_the_exposures_of_a_sweep_takes_the_middle_one(tmp_path):
     image = read_mammogram(scan([path], force=True).exams[0].images[0])
     np.testing.assert_allclose(image.pixels, stored() / TOP, atol=1e-6)
     assert "analysed on request, but it holds the exposures" in image.warnings[0]
+
+
+@each(MARKED)
+@pytest.mark.parametrize("bits", [13, 14, 16])
+@pytest.mark.parametrize("min_rows", [None, 96])
+def test_a_deeper_codestream_wins_over_bits_stored(tmp_path, syntax, bits, min_rows):
+    values = np.rint(breast(384, 320) * (2**bits - 1)).astype(np.uint16)
+    window = {"WindowCenter": 2 ** (bits - 1), "WindowWidth": 2**bits}
+    path = write_dicom(tmp_path / "a.dcm", values, syntax=syntax, frame=encode(values, syntax, bits), **window)
+    expected = read_mammogram(write_dicom(tmp_path / "b.dcm", values, BitsStored=bits, **window), min_rows)
+    np.testing.assert_array_equal(read_mammogram(path, min_rows).pixels, expected.pixels)
+    viewed = mammogram_from_stored(read_stored(path), read_info(path), read_display(path))
+    np.testing.assert_allclose(read_mammogram(viewed, min_rows).pixels, expected.pixels, atol=1e-3)
+
+
+def test_a_window_that_knows_nothing_of_the_deeper_bits_is_dropped(tmp_path):
+    values = 2 * stored(384, 320)
+    frame = encode(values, uid.JPEG2000Lossless, 13)
+    image = read_mammogram(write_dicom(tmp_path / "a.dcm", values, syntax=uid.JPEG2000Lossless, frame=frame))
+    assert "no usable window" in image.warnings[0]
+    assert np.mean(image.pixels == 1) < 0.001
+
+
+@pytest.mark.parametrize("padding", [1, 2, 80])
+def test_rle_segments_that_decode_too_long(tmp_path, installed, padding):
+    values = stored(97, 81)
+    planes = [np.uint8(part).tobytes() + bytes(padding) for part in (values >> 8, values & 255)]
+    high, low = (packed + bytes(len(packed) % 2) for packed in map(imagecodecs.packbits_encode, planes))
+    dataset = mammogram_dataset(values, uid.RLELossless)
+    dataset.PixelData = encapsulate([struct.pack("<3I52x", 2, 64, 64 + len(high)) + high + low])
+    dataset.save_as(tmp_path / "a.dcm", enforce_file_format=True)
+    np.testing.assert_array_equal(read_stored(tmp_path / "a.dcm"), values)
+
+
+@pytest.mark.parametrize("scale", [4095, 3.3e38])
+def test_float_pixel_data(scale):
+    dataset = mammogram_dataset(np.float32(breast() * scale), BitsStored=None)
+    dataset.FloatPixelData = dataset.pop(0x7FE00010).value
+    pixels = read_mammogram(scan(dataset).exams[0].images[0], 48).pixels
+    np.testing.assert_allclose(pixels / pixels.max(), breast(48, 40) / breast().max(), atol=0.06)

@@ -2,19 +2,15 @@
 
 import pytest
 from pydicom import uid
+from pydicom.sr.codedict import codes
+from pydicom.sr.coding import snomed_mapping
 
+from MammoDensityLib.io.dicom.header import info_from
 from MammoDensityLib.io.exams import scan
 from MammoDensityLib.io.read import is_dicom_mammogram, read_info
-from Testing.io.dicom_factory import code, item, write_dicom
+from Testing.io.dicom_factory import code, item, mammogram_dataset, write_dicom
 
 STRIPPED = dict.fromkeys(["SOPClassUID", "Modality", "ImageType", "PresentationIntentType", "ViewPosition"])
-MODIFIERS = {
-    "spot compression": ("399055006", "R-102D7"),
-    "magnification": ("399163009", "R-102D6"),
-    "cleavage": ("399161006", "R-102D2"),
-    "tangential": ("399110001", "R-102C2"),
-    "rolled": ("399197002", "R-102D4"),
-}
 BIOPSY = ["STEREO_SCOUT", "STEREO_MINUS", "PREFIRE_PLUS", "POSTFIRE", "POSTBIOPSY_MINUS", "POSTMARKER", "TOMO_SCOUT"]
 
 
@@ -35,12 +31,7 @@ SKIPPED = [
     ({"NumberOfFrames": 15, "PresentationIntentType": "FOR PROCESSING"}, "exposures"),
     ({"NumberOfFrames": 15, "SOPClassUID": uid.BreastProjectionXRayImageStorageForPresentation}, "exposures"),
     ({"NumberOfFrames": 25, **typed("TOMO", "INSIGHT_3D")}, "several angles"),
-    *[({"ViewModifierCodeSequence": [code(old, "SNM3")]}, name) for name, (_, old) in MODIFIERS.items()],
-    *[
-        ({"ViewCodeSequence": [code("399162004", ViewModifierCodeSequence=[code(new)])]}, name)
-        for name, (new, _) in MODIFIERS.items()
-    ],
-    ({"ViewModifierCodeSequence": [code("7", "99LOCAL", "Spot Compression")]}, "spot compression"),
+    ({"ViewPosition": "CV"}, "cleavage"),
     ({"PaddleDescription": "7.5CM SPOT"}, "paddle 7.5CM SPOT"),
     ({"PaddleDescription": "10cm Mag"}, "paddle"),
     ({"EstimatedRadiographicMagnificationFactor": 1.5}, "magnification 1.5"),
@@ -116,3 +107,42 @@ def test_a_synthetic_view_may_be_a_one_frame_tomosynthesis_object(tmp_path):
 )
 def test_a_viewer_claims_only_mammograms(tmp_path, attributes, expected):
     assert is_dicom_mammogram(write_dicom(tmp_path / "a.dcm", **attributes)) is expected
+
+
+@pytest.mark.parametrize("concept", codes.cid4015.concepts.values(), ids=lambda concept: concept.meaning)
+def test_every_modifier_of_the_standard_but_implant_displaced_is_skipped(concept):
+    older = snomed_mapping["SCT"][concept.value]
+    for modifier in (code(concept.value), code(older, "SRT"), code("1", "99LOCAL", concept.meaning)):
+        nested = {"ViewCodeSequence": [code("399162004", ViewModifierCodeSequence=[modifier])]}
+        for attributes in (nested, {"ViewModifierCodeSequence": [modifier]}):
+            info = info_from(mammogram_dataset(**attributes), "a")
+            assert (info.exclusion is None) == info.implant_displaced == (concept.meaning == "Implant Displaced")
+
+
+@pytest.mark.parametrize("keyword", ["ViewPosition", "SeriesDescription", "ProtocolName"])
+def test_a_views_label_tells_its_modifiers(keyword):
+    def info(label):
+        return info_from(mammogram_dataset(**{keyword: label}), "a")
+
+    special = "LMCC,R MMLO,RSCC,L SMLO,LMML,CCSPOT,MAG CC,RCCRL,L CC RM,MLOTAN,MLO AT,CCNP,MLOAC,MLOIMF,L SCC C VIEW"
+    whole = "LMLO,RML,LML,LLM,LM,L LMO,RSIO,ISO,RXCCM,LXCCL,R FB,L CC S VIEW,R MLO TOMO,AP,RL,LL,MAMMO,MLOS"
+    assert [label for label in special.split(",") if not info(label).exclusion] == []
+    assert [label for label in whole.split(",") if info(label).exclusion] == []
+    assert (info("L MLO ID").exclusion, info("L MLO ID").implant_displaced) == (None, True)
+
+
+def test_paddles():
+    small = ["7.5CM SPTMAG", "SPT", "FramelessSpot", "15CMMAG", "MAG_SPOT", "10CM OPEN LOC", "15CM PERF", "Biopsy"]
+    whole = ["18X24", "24X29 SMARTCURVE", "SMALL BREAST", "24x30 IMAGING", "FLEX", "NON-MAG", "Standard_Locked", "TOMO"]
+    found = [name for name in small + whole if info_from(mammogram_dataset(PaddleDescription=name), "a").exclusion]
+    assert found == small
+
+
+@pytest.mark.parametrize(
+    ("attributes", "skipped"),
+    [({"SOPClassUID": uid.SecondaryCaptureImageStorage}, True), (STRIPPED, True), ({}, False)],
+)
+def test_hologics_private_group_marks_a_preview_only_in_a_capture(attributes, skipped):
+    dataset = mammogram_dataset(**attributes)
+    dataset.private_block(0x7E01, "HOLOGIC, Inc.", create=True).add_new(0x10, "OB", bytes(8))
+    assert ("private format" in str(info_from(dataset, "a").exclusion)) is skipped
