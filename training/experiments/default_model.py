@@ -1,6 +1,6 @@
-"""The model card's figures: the shipped default model on the test tables.
+"""The default model's figures on the test tables, and how steady it is.
 
-python -m training.experiments.default_model DATA --out runs/default-model --cache runs/cache
+python -m training.experiments.default_model DATA [--model default-1]
 """
 
 import argparse
@@ -9,47 +9,48 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
-from scipy import ndimage
+from PIL import Image, ImageOps
+from scipy import ndimage, stats
 
 from MammoDensityLib.evaluation.headline import headline_figures, vas_figures
+from MammoDensityLib.io.labels import exam_density
 from MammoDensityLib.io.mammogram import Exam, ImageInfo, Mammogram
 from MammoDensityLib.io.manifest import read_manifest
 from MammoDensityLib.io.read import mammogram_from_array, read_mammogram
-from MammoDensityLib.models.bundle import BUNDLE_FILE
-from MammoDensityLib.models.folders import RELEASED_DEFAULTS
-from MammoDensityLib.models.outputs import ExamOutputs
 from MammoDensityLib.pipeline.pipeline import Pipeline
 from MammoDensityLib.preprocessing.resize import resize, shrink
 from MammoDensityLib.statistics.agreement import auc
 from MammoDensityLib.statistics.bootstrap import bootstrap_mean, bootstrap_share
-from training import train
-from training.frozen.copies import as_jpeg
-from training.frozen.features import outputs_of
 
-from .default_choices import TRAINING_TABLES
+from ..frozen.copies import as_jpeg
 from .other_pictures import other_pictures
 from .tables import table
 
 _FAT, _DENSE = 128, 192
 _STEADINESS_IMAGES = 50  # Of each test table.
-_CHANGES: dict[str, Callable[[np.ndarray], np.ndarray]] = {
+_EXPORTS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "A shift of 4 pixels down and across": lambda pixels: ndimage.shift(pixels, 4, order=0, mode="nearest"),
     "Half the resolution": lambda pixels: shrink(pixels, max(pixels.shape) // 2),
     "JPEG quality 90": lambda pixels: as_jpeg(pixels, 90),
     "Gamma 0.8": lambda pixels: pixels**0.8,
     "Gamma 1.25": lambda pixels: pixels**1.25,
 }
+_TURNS = {"Turned by 180 degrees": np.flip, "Flipped top to bottom": np.flipud, "On its side": np.rot90}
 
 
-def agreement(runs: dict[str, tuple[Path, Sequence[ExamOutputs]]]) -> str:
+def agreement(pipeline: Pipeline, manifests: Sequence[Path]) -> str:
     columns = []
-    for model, exams in runs.values():
-        figures = headline_figures(exams, Pipeline(model).scorer).birads
+    for manifest in manifests:
+        exams = [exam for exam in pipeline.outputs(_exams(pipeline, manifest)) if exam.images]
+        figures = headline_figures(exams, pipeline.scorer).birads
         assert figures is not None
+        results = (pipeline.scorer.score(exam).birads for exam in exams)
+        expected = [result.expected_category for result in results if result]
+        labels = [exam_density([image.info for image in exam.images]) for exam in exams]
         flagged = [(bool(image.doubts), exam.patient_id) for exam in exams for image in exam.images]
         doubts = Counter(image.doubts[0] for exam in exams for image in exam.images if image.doubts)
         estimates = {
+            "Spearman": stats.spearmanr(expected, labels).statistic,
             "Linear kappa": figures.linear_kappa,
             "Accuracy": figures.accuracy,
             "Macro AUC": figures.macro_auc,
@@ -64,13 +65,13 @@ def agreement(runs: dict[str, tuple[Path, Sequence[ExamOutputs]]]) -> str:
             | {"Images flagged": f"{bootstrap_share(*map(np.array, zip(*flagged, strict=True))):.1%}"}
             | {"Why": "; ".join(f"{doubt} ({count})" for doubt, count in doubts.most_common())}
         )
-    return table(["", *runs], ([name, *(column[name] for column in columns)] for name in columns[0]))
+    names = [manifest.parent.name for manifest in manifests]
+    return table(["", *names], ([name, *(column[name] for column in columns)] for name in columns[0]))
 
 
-def against_masks(manifest: Path) -> str:
-    pipeline = Pipeline(previews=True)
+def against_masks(pipeline: Pipeline, manifest: Path) -> str:
     rows = []
-    for exam in pipeline.outputs(_exams(manifest)):
+    for exam in pipeline.outputs(_exams(pipeline, manifest)):
         (image,), vas = exam.images, pipeline.scorer.score(exam).vas
         assert vas and image.preview and image.preview.evidence is not None
         mask = np.asarray(Image.open(manifest.parent / image.info.columns["mask"]))
@@ -93,54 +94,52 @@ def against_masks(manifest: Path) -> str:
     return table([f"Against {len(rows)} tissue masks", "Measured"], lines.items())
 
 
-def steadiness(manifests: Sequence[Path]) -> str:
-    pipeline, random, moves = Pipeline(), np.random.default_rng(0), []
+def steadiness(pipeline: Pipeline, manifests: Sequence[Path]) -> str:
+    random, moves, equalised, changes = np.random.default_rng(0), [], [], _EXPORTS | _TURNS
     for manifest in manifests:
-        exams = _exams(manifest)
+        exams = _exams(pipeline, manifest)
         for index in random.permutation(len(exams))[:_STEADINESS_IMAGES]:
             first = read_mammogram(exams[index].images[random.integers(len(exams[index].images))])
-            copies = [Mammogram(change(first.pixels), ImageInfo("")) for change in _CHANGES.values()]
+            copies = [Mammogram(change(first.pixels).copy(), ImageInfo("")) for change in changes.values()]
+            flat = ImageOps.equalize(Image.fromarray(np.round(255 * first.pixels).astype(np.uint8)))
+            copies.append(mammogram_from_array(np.asarray(flat), ImageInfo("")))
             (outputs,) = pipeline.outputs([Exam("", None, (first, *copies))])
             probabilities = pipeline.scorer.probabilities(outputs.images)
-            moves.append(np.abs(probabilities[1:] - probabilities[0]).max(axis=1))
-    each = dict(zip(_CHANGES, np.transpose(moves), strict=True))
-    each |= {"All five, pooled": np.ravel(moves), "The worst of the five": np.max(moves, axis=1)}
+            moves.append(np.abs(probabilities[1:-1] - probabilities[0]).max(axis=1))
+            equalised.append(bool(outputs.images[-1].doubts))
+    exports = np.array(moves)[:, : len(_EXPORTS)]
+    each = {"Five exports, pooled": exports.ravel(), "The worst of the five": exports.max(axis=1)}
+    each |= dict(zip(changes, np.transpose(moves), strict=True))
     rows = ([name, f"{own.mean():.3f}", f"{np.quantile(own, 0.95):.3f}"] for name, own in each.items())
-    return table([f"Largest move of a probability, {len(moves)} images", "Mean", "95th percentile"], rows)
+    figures = table([f"Largest move of a probability, {len(moves)} images", "Mean", "95th percentile"], rows)
+    return f"{figures}\n\nFlagged after histogram equalisation: {sum(equalised)} of {len(equalised)}."
 
 
-def strangers() -> str:
+def strangers(pipeline: Pipeline) -> str:
     pictures = [mammogram_from_array(picture, ImageInfo(name)) for name, picture in other_pictures()]
-    (outputs,) = Pipeline().outputs([Exam("", None, tuple(pictures))])
+    (outputs,) = pipeline.outputs([Exam("", None, tuple(pictures))])
     missed = [image.info.path for image in outputs.images if not image.doubts]
     return f"Other pictures flagged or skipped: {len(pictures) - len(missed)} of {len(pictures)}. Missed: {missed}"
 
 
-def report(data: Path, out: Path, cache: Path) -> Iterator[str]:
-    other, shipped = out / "without-rsna", RELEASED_DEFAULTS[0]
-    if not (other / BUNDLE_FILE).exists():
-        tables = [data / name for name in TRAINING_TABLES if not name.startswith("rsna")]
-        if train.main([*map(str, ("--recipe", "default", "--out", other, "--cache", cache, "--manifest", *tables))]):
-            raise SystemExit(1)
-    rsna, cbis = data / "rsna/test.csv", data / "cbis-ddsm/test.csv"
-    runs = {"RSNA": (shipped, rsna), "CBIS-DDSM": (shipped, cbis), "RSNA, trained without RSNA": (other, rsna)}
-    yield agreement({name: (model, outputs_of(model, _exams(own), cache)) for name, (model, own) in runs.items()})
-    yield against_masks(data / "tissue-masks/all.csv")
-    yield steadiness([rsna, cbis])
-    yield strangers()
+def report(data: Path, model: str | None) -> Iterator[str]:
+    pipeline, tests = Pipeline(model, workers=0), [data / "rsna/test.csv", data / "cbis-ddsm/test.csv"]
+    yield agreement(pipeline, tests)
+    yield against_masks(Pipeline(model, workers=0, previews=True), data / "tissue-masks/all.csv")
+    yield steadiness(pipeline, tests)
+    yield strangers(pipeline)
 
 
-def _exams(manifest: Path) -> Sequence[Exam]:
-    return Pipeline().scan_manifest(read_manifest(manifest)).exams
+def _exams(pipeline: Pipeline, manifest: Path) -> Sequence[Exam]:
+    return pipeline.scan_manifest(read_manifest(manifest)).exams
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data", type=Path, metavar="DATA")
-    parser.add_argument("--out", type=Path, default=Path("runs/default-model"), metavar="DIR")
-    parser.add_argument("--cache", type=Path, default=Path("runs/cache"), metavar="DIR")
+    parser.add_argument("--model", metavar="NAME|DIR", help="in place of the default")
     options = parser.parse_args()
-    for section in report(options.data, options.out, options.cache):
+    for section in report(options.data, options.model):
         print(section, end="\n\n", flush=True)
 
 
