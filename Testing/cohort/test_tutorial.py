@@ -35,10 +35,10 @@ def test_from_a_folder_and_a_sheet_to_a_regression(tmp_path, monkeypatch, capsys
     command = shlex.split(block("sh").replace("\\\n", ""))[1:]
 
     assert main(command) == 0
-    table = pd.read_csv("table.csv", dtype={"Study No": str}, index_col="Study No").fillna("")
+    table = pd.read_csv("table.csv", dtype=str, keep_default_na=False, index_col="Study No")
     assert table["study_date"].to_dict() == {"007": "2022-03-01", "008": "2020-05-01", "009": "", "010": ""}
     assert table["views_used"].tolist() == ["R MLO", "L MLO | R MLO", "", ""]
-    assert table.loc["007", "change_vas"] < -20
+    assert float(table.loc["007", "change_vas"]) < -20
     assert {*pd.read_csv("table.unmatched.csv", dtype=str)["patient_id"]} == {"011"}
     assert "Each woman's course (1)" in Path("report.html").read_text(encoding="utf-8")
 
