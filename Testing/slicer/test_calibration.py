@@ -4,6 +4,7 @@ import pytest
 from MammoDensityLib.io.manifest import read_manifest
 from MammoDensityLib.io.read import read_mammogram
 from MammoDensityLib.phantom import write_exam
+from MammoDensityLib.phantom.cohort import write_cohort
 from Testing.io.dicom_factory import stored, write_dicom
 
 
@@ -12,7 +13,7 @@ def section(app, panel):
     section = panel.calibration
     section.widget.collapsed = False
     yield section
-    app.type(section.table, "")
+    section.table.edit.text = section.sample.edit.text = section.mix.text = ""
     section.widget.collapsed = True
 
 
@@ -37,6 +38,25 @@ def test_recorded_categories_become_a_profile_that_is_used_from_then_on(app, pan
     app.click(panel.analyze_button)
     assert "site profile Our <b>clinic</b>" in app.text(panel.result.widget)
     assert logic.result().exams[0].birads.calibrated_on is None, "four patients are too few for 90%"
+
+
+def test_a_mix_calibrates_a_folder_with_no_labels(app, panel, logic, section, tmp_path):
+    manifest = write_cohort(tmp_path / "cohort", 2)
+    app.type(section.sample, manifest.parent)
+    for mix, message in (("", "needs your percentages"), ("10/40/40", "10/40/40")):
+        section.mix.text = mix
+        app.click(section.fit_button)
+        assert message in section.activity.error.text
+    section.mix.text = "10/40/40/10"
+    app.click(section.fit_button)
+    assert "Your shares" in app.text(section.figures.widget), section.activity.error.text
+    assert app.labels(section.figures.widget)[-1].font().bold(), "the verdict comes last"
+    app.click(section.use_button)
+    logic.load(next(manifest.parent.rglob("*.png")))
+    app.click(panel.analyze_button)
+    result = logic.result()
+    assert (result.model.profile, result.exams[0].birads.calibrated_on) == (section.name.text, None)
+    assert all(note in app.text() for note in result.model.notes)
 
 
 def test_a_category_can_be_changed_and_withdrawn(app, panel, logic, section, phantom, other_phantom):

@@ -126,6 +126,6 @@ def _figures(fit: dict[str, Any]) -> Iterator[Widget]:
         yield label("\n".join(figures["notes"]), scale=SMALL)
     if fit["warnings"]:
         yield label(bullets(fit["warnings"]), style=CAUTION)
-    yield from (label(paragraph, bold=True) for paragraph in fit["verdict"])
     if fit["skipped"]:
         yield label(skip_lines([Skipped(**item) for item in fit["skipped"]]), scale=SMALL)
+    yield from (label(paragraph, bold=True) for paragraph in fit["verdict"])

@@ -16,6 +16,7 @@ from .shown import Shown
 from .widgets import ALARM, CAUTION, SMALL, Holder, Widget, bullets, column, label, row, rule, say, table
 
 _BADGE = "background: {}; color: white; border-radius: 6px;"
+_WHY_WIDE = "are wide because"  # Of the model's notes, this one belongs beside the set.
 _OUTDATED = _("The settings have changed since this result. Click Analyze to apply them.")
 
 
@@ -40,7 +41,7 @@ class ResultView:
 
     def show(self, result: Result | None) -> None:
         exam = result.exams[0] if result else None
-        self._headline.show(*(_headline(exam) if exam else ()))
+        self._headline.show(*(_headline(result) if result else ()))
         self.bars.muted = self.curve.muted = exam is not None and _unreliable(exam)
         self.bars.set_result(exam.birads if exam else None)
         self._vas.show(*(_vas(exam.vas) if exam and exam.vas else ()))
@@ -54,12 +55,14 @@ def _unreliable(exam: ExamResult) -> bool:
     return all(image.unfamiliar for image in exam.images)
 
 
-def _headline(exam: ExamResult) -> Iterator[Widget]:
+def _headline(result: Result) -> Iterator[Widget]:
+    [exam] = result.exams
     if exam.unfamiliar:
         wording = unfamiliar_wording(sum(image.unfamiliar for image in exam.images), len(exam.images))
         yield label(_("UNFAMILIAR") + f"\n{wording.capitalize()}.", bold=True, scale=1.1, style=ALARM)
     if exam.birads:
         yield _category(exam.birads, "#767676" if _unreliable(exam) else "#1964b9")
+    yield from (label(note) for note in result.model.notes if _WHY_WIDE in note)
     if exam.review:
         yield label(_("Review this exam") + f"\n{bullets(exam.review)}", style=CAUTION)
 
@@ -134,6 +137,6 @@ def _basis(result: Result) -> Iterator[str]:
         yield _("VAS interval: {basis}.").format(basis=calibration_wording(exam.vas.calibrated_on))
     profile = _("site profile {name}").format(name=model.profile) if model.profile else _("no site profile")
     yield _("Model {name} {version}, {profile}.").format(name=model.name, version=model.version, profile=profile)
-    yield from model.notes
+    yield from (note for note in model.notes if _WHY_WIDE not in note)
     notes = dict.fromkeys(note for image in exam.images if not image.unfamiliar for note in image.notes)
     yield from (_("Note: {note}.").format(note=note.rstrip(".")) for note in notes)

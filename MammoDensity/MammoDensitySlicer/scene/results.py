@@ -71,14 +71,14 @@ def find_result(study: Study) -> StoredResult | None:
 
 def store_result(study: Study, analysis: Analysis, packed_previews: bytes) -> StoredResult:
     """Replaces the earlier results of these images."""
-    [exam] = Result.from_dict(analysis.result).exams
+    result = Result.from_dict(analysis.result)
     for old in _tables_of(study):
         remove_node(old)
     name = unique_name(f"Breast density {study_tag(study.images[0].volume.info)}")
     table = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLTableNode", name)
-    _fill(table, exam)
+    _fill(table, result)
     node_ids = dict(zip((volume.info.path for volume in study.volumes()), study.node_ids, strict=True))
-    for image in exam.images:
+    for image in result.exams[0].images:
         table.AddNodeReferenceID(_SOURCE, node_ids[image.path])
     table.SetAttribute(_PREVIEWS, base64.b64encode(packed_previews).decode())
     table.SetAttribute(_ANALYSIS, to_text(analysis))
@@ -91,7 +91,7 @@ def update_result(stored: StoredResult, result: Result, previews: Sequence[Previ
     analysis = replace(stored.analysis, result=result.to_dict())
     with slicer.util.NodeModify(stored.table):
         stored.table.RemoveAllColumns()
-        _fill(stored.table, result.exams[0])
+        _fill(stored.table, result)
         if previews is not None:
             stored.table.SetAttribute(_PREVIEWS, base64.b64encode(pack_previews([*previews])).decode())
         stored.table.SetAttribute(_ANALYSIS, to_text(analysis))
@@ -114,11 +114,12 @@ def _source_ids(table: Node) -> list[str]:
     return [table.GetNthNodeReferenceID(_SOURCE, index) for index in range(table.GetNumberOfNodeReferences(_SOURCE))]
 
 
-def _fill(table: Node, exam: ExamResult) -> None:
+def _fill(table: Node, result: Result) -> None:
     """Scripts read these headings, so they are not translated."""
+    [exam] = result.exams
     rows = [{"Part": name, **dict(_cells(part))} for name, part in (("Exam", exam), *breakdown(exam))]
     rows[0] |= {"Review": "; ".join(exam.review), "Review codes": "; ".join(exam.review_codes)}
-    rows[0]["Notice"] = RESEARCH_ONLY
+    rows[0] |= {"Notes": " ".join(result.model.notes), "Notice": RESEARCH_ONLY}
     for heading in rows[0]:
         column = vtk.vtkStringArray()
         column.SetName(heading)
