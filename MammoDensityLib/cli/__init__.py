@@ -10,6 +10,7 @@ from collections.abc import Sequence
 
 from ..categories import RESEARCH_ONLY
 from ..errors import MammoDensityError
+from ..pipeline.process_pool import start_decoder_early
 from ..version import __version__
 from . import adapt, analyze, demo, evaluate, export_model, train
 
@@ -36,6 +37,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     options = parser.parse_args(arguments)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # A patient's name need not fit the terminal's encoding.
+    if options.run in (analyze.run, adapt.run, evaluate.run) and options.workers != 0:
+        start_decoder_early()
     atexit.register(gc.freeze)  # Collecting the libraries' objects would delay the exit noticeably.
     try:
         status = options.run(options)

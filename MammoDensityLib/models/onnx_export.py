@@ -7,11 +7,13 @@ import json
 import sys
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import onnx_ir as ir
 import onnxscript.optimizer
 import torch
 from onnx_ir.passes.common import ClearMetadataAndDocStringPass
+from onnxscript import opset20 as op
 from torch import nn
 
 from ..storage.atomic import atomic_path
@@ -35,6 +37,7 @@ def export_graph(
         output_names=outputs,
         dynamic_shapes=({2: free, 3: free},),
         opset_version=_OPSET,
+        custom_translation_table={torch.ops.aten.linear.default: _linear},
         optimize=False,
         verbose=False,
     )
@@ -60,6 +63,13 @@ class _Method(nn.Module):
 
     def forward(self, image: torch.Tensor) -> object:
         return getattr(self.network, self._method)(image)
+
+
+def _linear(inputs: Any, weight: Any, bias: Any = None) -> Any:
+    """Gemm takes a weight as torch stores it. For the usual MatMul, transposing them all doubles the time to load."""
+    outputs, width = weight.shape
+    rows = op.Gemm(op.Reshape(inputs, op.Constant(value_ints=[-1, width])), weight, bias, transB=1)
+    return op.Reshape(rows, op.Concat(op.Shape(inputs, end=-1), op.Constant(value_ints=[outputs]), axis=0))
 
 
 def _without_weights(model: ir.Model, names: Sequence[str]) -> dict[str, list[int]]:

@@ -24,10 +24,11 @@ from . import process_server
 T = TypeVar("T")
 
 LIMIT_SECONDS = 60.0
-_START = f"import sys; sys.path[:] = sys.argv[1:]; from {process_server.__name__} import serve; serve()"
+_START = f"import sys; sys.path[:] = sys.argv[1:]; from {process_server.__name__} import serve; serve({{!r}})"
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "ITK_GLOBAL_DEFAULT_NUMBER_OF_THREADS"), "1")
 # Otherwise glibc returns each image's arrays to the system, and faults them in again for the next image.
 _KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(32 << 20), "MALLOC_TOP_PAD_": str(64 << 20)}
+_DECODER_IMPORTS = ("..pipeline.decode", "..io.read", "..io.dicom.pixels", "scipy.ndimage")
 _BROKEN_PIPE = (EOFError, OSError, pickle.UnpicklingError)
 
 
@@ -36,9 +37,9 @@ class WorkerLostError(Exception):
 
 
 class _Process:
-    def __init__(self) -> None:
+    def __init__(self, imports: tuple[str, ...] = ()) -> None:
         self.popen = subprocess.Popen(
-            [sys.executable, "-c", _START, *(str(Path(entry).absolute()) for entry in sys.path)],
+            [sys.executable, "-c", _START.format(imports), *(str(Path(entry).absolute()) for entry in sys.path)],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             env=os.environ | _ONE_THREAD | _KEEP_MEMORY,
@@ -48,7 +49,10 @@ class _Process:
             start_new_session=True,
         )
         self._requests, self._replies = cast(BinaryIO, self.popen.stdin), cast(BinaryIO, self.popen.stdout)
-        pickle.load(self._replies)
+        self._ready = False
+
+    def wait_until_ready(self) -> None:
+        self._ready = self._ready or bool(pickle.load(self._replies))
 
     def ask(self, function: Callable[[], object], seconds: float) -> Any:
         process_server.send(self._requests, (pickle.dumps(function), seconds))
@@ -66,6 +70,14 @@ class _Process:
 def _idle(owner: int) -> deque[_Process]:
     """Warm processes. They hold no state, so every run shares them, but a fork of their owner must not."""
     return deque()
+
+
+def start_decoder_early() -> None:
+    """A decoder's imports take as long as the command's own, so they had better run beside them."""
+    idle = _idle(os.getpid())
+    with suppress(OSError):  # The run says so, if it needs a process.
+        if not idle:
+            idle.append(_Process(_DECODER_IMPORTS))
 
 
 @atexit.register
@@ -130,10 +142,12 @@ class Workers:
 
 
 def _idle_or_new() -> _Process:
-    with suppress(IndexError):
-        return _idle(os.getpid()).pop()
+    with suppress(IndexError, *_BROKEN_PIPE):
+        (process := _idle(os.getpid()).pop()).wait_until_ready()
+        return process
     try:
-        return _Process()
+        (process := _Process()).wait_until_ready()
+        return process
     except _BROKEN_PIPE as error:
         raise MammoDensityError(
             f"Cannot start a decoding process with {sys.executable} ({error}). With --workers 0, none is needed."

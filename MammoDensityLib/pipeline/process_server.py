@@ -4,13 +4,14 @@ import faulthandler
 import os
 import pickle
 import threading
+from importlib import import_module
 from queue import Empty, SimpleQueue
 from typing import BinaryIO
 
 _IDLE_SECONDS = 300
 
 
-def serve() -> None:
+def serve(imports: tuple[str, ...]) -> None:
     """Answer calls until the parent goes, or has had no work for some minutes."""
     requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     # Decoders print, and must reach neither the replies nor the user's progress bar.
@@ -19,6 +20,8 @@ def serve() -> None:
         os.dup2(nowhere, stream)
     calls: SimpleQueue[tuple[bytes, float]] = SimpleQueue()
     threading.Thread(target=_listen, args=(requests, calls), daemon=True).start()
+    for name in imports:
+        import_module(name, __package__)
     send(replies, "ready")
     while True:
         try:

@@ -1,5 +1,6 @@
 """This checkout beside an earlier release, in turns: cold start, throughput and memory. Each has all the cores."""
 
+import compileall
 import json
 import shutil
 import subprocess
@@ -30,8 +31,10 @@ print(json.dumps([seconds_an_image(paths) for paths in sets]))
 
 def compare(release, exam, sets, views, scratch, quick):
     """Rows of (what, the release's figure, ours). ``sets`` maps names to folders from ``write_copies``."""
-    # A copy, since a checkout that is read-only could not keep its bytecode.
-    sides = [shutil.copytree(release / "MammoDensityLib", scratch / "release" / "MammoDensityLib").parent, HERE]
+    # Installed code has its bytecode. So these are copies, since a checkout may be read-only.
+    sides = [scratch / "release", scratch / "ours"]
+    for checkout, side in zip((release, HERE), sides, strict=True):
+        compileall.compile_dir(shutil.copytree(checkout / "MammoDensityLib", side / "MammoDensityLib"), quiet=1)
     starts = [[_cold_start(side, exam) for side in sides] for _ in range(6 if quick else 12)][1:]
     yield "One exam from a cold start, ms", *(1000 * median(each) for each in zip(*starts, strict=True))
     rounds = [[_throughput(side, sets.values()) for side in sides] for _ in range(2 if quick else 3)]

@@ -21,6 +21,12 @@ def test_a_later_run_gets_the_warm_process_of_an_earlier_one():
     assert Workers().call(os.getpid) == Workers().call(os.getpid) != os.getpid()
 
 
+def test_a_decoder_that_was_started_early_has_its_imports_done_and_is_the_one_used():
+    stop_idle_workers()
+    process_pool.start_decoder_early()
+    assert Workers().call(partial(eval, "'scipy.ndimage' in __import__('sys').modules"))
+
+
 def test_an_error_comes_back_and_costs_no_process():
     before = Workers().call(os.getpid)
     with pytest.raises(ValueError, match="invalid literal"):
