@@ -136,12 +136,9 @@ class _Scan:
             try:
                 yield from self._admitted([with_info(source, replace(self._header(source), forced=self.force))])
             except UnusableImageError as error:
-                given = info_of(source)
-                self.skipped.append(_skip(given, str(error)))
-                if isinstance(source, ImageInfo):
-                    self.casualties += filter(
-                        None, [casualty_of(given, error, self.skipped[-1], given.path in self.listed)]
-                    )
+                self.skipped.append(skipped := _skip(info_of(source), str(error)))
+                if isinstance(source, ImageInfo) and (lost := casualty_of(source, error, skipped, self.listed)):
+                    self.casualties.append(lost)
             if progress:
                 progress(done, len(sources))
 
@@ -167,7 +164,7 @@ class _Scan:
         info = replace(self.read(given.path), **{name: value for name in _OVERRIDES if (value := getattr(given, name))})
         return replace(info, implant=given.implant) if given.implant_stated else info
 
-    def _admitted(self, sources: list[Source]) -> list[Source]:
+    def _admitted(self, sources: Iterable[Source]) -> list[Source]:
         kept = []
         for source in sources:
             if (exclusion := info_of(source).exclusion) and not self.force:
@@ -210,15 +207,13 @@ def _distinct(sources: Sequence[Source], force: bool, skipped: list[Skipped]) ->
     return kept
 
 
-def _with_slices_labels(images: list[Source], files: list[Source]) -> list[Source]:
+def _with_slices_labels(images: list[Source], files: list[Source]) -> Iterator[Source]:
     """A table may label any of a volume's slices."""
     rows = {file.path: file for file in files if isinstance(file, ImageInfo)}
-    return [
-        reduce(_with_labels_of, (rows[path] for path, _ in image.slices), image)
-        if isinstance(image, ImageInfo)
-        else image
-        for image in images
-    ]
+    for image in images:
+        if isinstance(image, ImageInfo):
+            image = reduce(_with_labels_of, (rows[path] for path, _ in image.slices), image)
+        yield image
 
 
 def _with_labels_of(original: ImageInfo, duplicate: ImageInfo) -> ImageInfo:

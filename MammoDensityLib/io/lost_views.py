@@ -24,8 +24,8 @@ class Casualty:
     stray: bool
 
 
-def casualty_of(given: ImageInfo, error: UnusableImageError, skipped: Skipped, listed: bool) -> Casualty | None:
-    """``listed`` says that a table names the file itself, and not its folder."""
+def casualty_of(given: ImageInfo, error: UnusableImageError, skipped: Skipped, listed: set[str]) -> Casualty | None:
+    """``listed`` are the paths that a table names: a file among them is no stray."""
     if isinstance(error, NoImageError) or PurePath(given.path).name.startswith("."):
         return None
     with suppress(UnusableImageError), as_reason():
@@ -34,7 +34,7 @@ def casualty_of(given: ImageInfo, error: UnusableImageError, skipped: Skipped, l
 
             patient, study = (text_in_remains(given.path, name) for name in ("PatientID", "StudyInstanceUID"))
             given = replace(given, patient_id=given.patient_id or patient, exam_id=given.exam_id or study)
-    return Casualty(given, skipped, isinstance(error, UnknownFormatError) and not listed)
+    return Casualty(given, skipped, isinstance(error, UnknownFormatError) and given.path not in listed)
 
 
 def with_losses(exams: Sequence[Exam], casualties: Sequence[Casualty]) -> tuple[Exam, ...]:
@@ -43,7 +43,7 @@ def with_losses(exams: Sequence[Exam], casualties: Sequence[Casualty]) -> tuple[
         return tuple(exams)
     places: dict[object, set[int]] = defaultdict(set)
     for index, exam in enumerate(exams):
-        for place in ((exam.patient_id, exam.id), (exam.patient_id, None), *_folders(exam)):
+        for place in ((exam.patient_id, exam.id), (exam.patient_id, None), (None, exam.id), *_folders(exam)):
             places[place].add(index)
     lost = defaultdict(list)
     for casualty in casualties:
@@ -60,8 +60,9 @@ def _folders(exam: Exam) -> Iterator[PurePath]:
 
 def _owner(casualty: Casualty, exams: Sequence[Exam], places: dict[object, set[int]]) -> int | None:
     info, path = casualty.info, PurePath(casualty.info.path)
-    named = (info.patient_id, info.exam_id) if info.patient_id or info.exam_id else None
-    by_name = places.get(named) or places.get((info.patient_id, info.study_date) if info.study_date else None) or ()
+    # Without an exam, a table's rows are grouped by their date.
+    names = [(info.patient_id, info.exam_id or info.study_date), (info.patient_id, info.exam_id)]
+    by_name = next((places[name] for name in names if any(name) and name in places), set())
     # Archives keep a study in one folder, or each of its series in a folder of its own.
     nearby = next((places[folder] for folder in path.parents[:2] if folder in places), set())
     candidates = by_name if len(by_name) == 1 else nearby

@@ -94,10 +94,10 @@ class Mammogram:
     """Pixels ready to be looked at, and their metadata.
 
     ``pixels`` is a 2D float32 array in 0..1, windowed, with tissue bright on black air. Only ``kind="raw"``
-    differs: it is proportional to the detector's signal, so its air is bright. The array covers the whole source
-    image, perhaps at a lower resolution. ``window`` says how it was windowed, ``warnings`` are reasons for
-    review, and ``pixel_hash`` identifies the source's pixels at any resolution of decoding. The pixels are
-    upright, and ``turn`` is what made them so.
+    differs: it is proportional to the detector's signal (or, with ``info.logarithmic``, rises with its logarithm), so
+    its air is bright. The array covers the whole source image, perhaps at a lower resolution, and ``turn`` has made it
+    upright. ``window`` says how it was windowed, ``warnings`` are reasons for review, and ``pixel_hash`` identifies
+    the source's pixels at any resolution of decoding.
     """
 
     pixels: np.ndarray

@@ -1,5 +1,7 @@
 """The limits on an image's size, and its reduction to what a network needs."""
 
+from itertools import pairwise
+
 import numpy as np
 from PIL import Image
 
@@ -36,14 +38,11 @@ def reduce(values: np.ndarray, factor: int) -> np.ndarray:
         return values
     rows, columns = reduced_shape(values.shape, factor)
     edges = np.rint(np.linspace(0, len(values), rows + 1)).astype(np.intp)
-    starts, heights = edges[:-1], np.diff(edges)
-    sums = values[starts].astype(np.float32)
-    for offset in range(1, heights.max()):
-        layer = values[np.minimum(starts + offset, len(values) - 1)]
-        layer[heights <= offset] = 0
-        sums += layer
+    sums = np.empty((rows, values.shape[1]), np.float32)
+    for row, (start, stop) in enumerate(pairwise(edges.tolist())):
+        np.add.reduce(values[start:stop], axis=0, dtype=np.float32, out=sums[row])
     narrow = np.asarray(Image.fromarray(sums).resize((columns, rows), Image.Resampling.BOX))
-    return narrow / heights[:, None].astype(np.float32)
+    return narrow / np.diff(edges)[:, None].astype(np.float32)
 
 
 def sample(values: np.ndarray, side: int = 256) -> np.ndarray:

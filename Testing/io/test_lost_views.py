@@ -15,6 +15,7 @@ from MammoDensityLib.io.read import read_mammogram
 from Testing.io.dicom_factory import stored, write_dicom
 
 ROWS = b"\x28\x00\x10\x00US"
+VISITS = ("A,2020-01-01", "A,2022-01-01")
 
 
 def lost(inventory):
@@ -81,3 +82,11 @@ def test_a_replaced_file_is_refused_and_a_touched_one_is_not(tmp_path, suffix):
     write(np.ascontiguousarray(stored(400, 320)[::-1]))
     with pytest.raises(UnusableImageError, match="was replaced or changed after its header was read"):
         read_mammogram(exam.images[0])
+
+
+@pytest.mark.parametrize(("columns", "first", "second"), [("exam_id", "1", "2"), ("patient_id,study_date", *VISITS)])
+def test_a_missing_file_is_a_loss_to_its_own_visit_only(tmp_path, columns, first, second):
+    for name in "ab":
+        write_dicom(tmp_path / f"{name}.dcm", StudyInstanceUID=None)
+    (tmp_path / "t.csv").write_text(f"path,{columns}\na.dcm,{first}\nb.dcm,{second}\nc.dcm,{second}")
+    assert [len(exam.lost) for exam in scan_manifest(read_manifest(tmp_path / "t.csv")).exams] == [0, 1]

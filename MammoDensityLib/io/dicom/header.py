@@ -216,7 +216,7 @@ def _table(holder: Dataset, keyword: str, signed_input: bool, dataset: Dataset) 
         data = np.frombuffer(data[0], "u1" if len(data[0]) < 2 * count and descriptor[2] <= 8 else word).tolist()
     if len(data) < count:
         return None
-    return Table(_word(descriptor[1], signed_input), tuple(entry % 65536 for entry in data[:count]))
+    return Table(_word(descriptor[1], signed_input), tuple((np.array(data[:count]) % 65536).tolist()))
 
 
 def _padding(dataset: Dataset, signed: bool) -> tuple[int, int] | None:
