@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import PurePath
 
 from ..results import ExamResult, Preview, Result
+from ..tissue.label_image import SEGMENTS
 from .courses import course
 from .overview import survey
 from .page import write_page
@@ -34,6 +35,7 @@ def write_html(result: Result, path: str | os.PathLike[str], illustrate: Illustr
         illustrated=lambda index: _illustrated(result.exams[index], illustrate),
         course=lambda indices: course([result.exams[index] for index in indices]),
         change_wording=change_wording,
+        segments=SEGMENTS.values(),
         hanging=hanging,
         thumbnails=thumbnails,
         file_name=lambda path: PurePath(path).name,

@@ -1,5 +1,6 @@
 import re
 from base64 import b64decode
+from dataclasses import replace
 from html import unescape
 from io import BytesIO
 
@@ -200,3 +201,11 @@ def test_each_womans_course_is_plotted_to_scale_and_those_beyond_noise_come_firs
     assert 'class="noise" d="M94.0 68.0V52.0M232.0 73.0V57.0"' in page
     assert re.findall(r'<circle(?: class="(\w+)")?', page) == ["", "", "beyond", "", "unjudged"]
     assert "VAS -20.0 (limit 8.0) in 3 days since exam E0; beyond noise" in words_in(page)
+
+
+def test_a_mask_lies_over_its_picture_and_is_shown_ahead_of_the_evidence(render):
+    shown = preview()
+    page = render(result(exam(image(preview=replace(shown, tissue=shown.breast.astype(np.uint8))))))
+    assert page.count('<img class="mask" src="data:image/png') == 1
+    assert "Show the masks: non-dense breast, dense tissue, pectoral muscle" in words_in(page)
+    assert re.findall(r'id="(\w+)-0" checked', page) == ["masks"]
