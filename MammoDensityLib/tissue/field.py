@@ -1,0 +1,70 @@
+"""The field that the tissue network sees: the breast and a margin, chest wall left. Training shares it."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import ndimage
+
+from ..io.polarity import lies_on_its_side
+from ..preprocessing.orientation import is_on_its_side, leans_right
+from ..preprocessing.outline import find_breast
+from ..preprocessing.resize import resize
+from .tissue_input import Frame
+
+SKIN_LEVEL = 0.04
+"""Where the breast ends, on a scale from air at 0 to typical tissue at 1."""
+
+_AREA_RANGE = 0.015, 0.98  # Of the frame. Anything smaller or larger is no breast.
+_MARGIN = 0.06  # Of the outline's extent. The outline loses the nipple and the faintest fat.
+_SLIVER = 0.1  # Of the breast's width: the fog along a film's edge must not stretch the field.
+_FAT_QUANTILE, _FAT_GREY = 0.25, 0.35
+
+
+@dataclass(frozen=True, eq=False)
+class Field:
+    """``pixels`` are the whole image, from air at 0 to typical tissue at 1. The rough ``outline`` has the muscle."""
+
+    pixels: np.ndarray
+    outline: np.ndarray
+    frame: Frame
+
+    def crop(self, array: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
+        """The field's part of an array that covers the whole image, at any resolution."""
+        facing, (rows, columns) = self.frame.facing(array), self.frame.box
+        down, across = np.divide(facing.shape, self.frame.facing(self.pixels).shape)
+        right, bottom = min(columns.stop * across, facing.shape[1]), min(rows.stop * down, len(facing))
+        return resize(facing, shape, box=(columns.start * across, rows.start * down, right, bottom))
+
+
+def find_field(pixels: np.ndarray) -> Field | None:
+    """For upright pixels with tissue bright on dark air. ``None`` when they show no breast."""
+    outline, air = find_breast(pixels)
+    if not _AREA_RANGE[0] <= outline.mean() <= _AREA_RANGE[1]:
+        return None
+    typical = float(np.median(resize(pixels, outline.shape)[outline])) - air
+    if typical <= 0:
+        return None
+    # Either sign alone would also turn some breasts that run off the bottom of the image.
+    transposed = is_on_its_side(outline) and lies_on_its_side(pixels)
+    whole = Frame(transposed, leans_right(outline.T if transposed else outline))
+    facing, (rows, columns) = whole.facing(outline), whole.facing(pixels).shape
+    frame = replace(whole, box=(_limits(facing.sum(axis=1), rows), _limits(facing.sum(axis=0), columns)))
+    return Field(np.maximum(pixels - air, 0) / np.float32(typical), outline, frame)
+
+
+def network_input(crop: np.ndarray, outline: np.ndarray) -> np.ndarray:
+    """Three channels: tissue on a grey scale that no gain or gamma moves, its local contrast, and the faint skin."""
+    core = ndimage.uniform_filter(outline, crop.shape[1] // 10 | 1, mode="nearest") > 0.97
+    sample = crop[core] if core.mean() > 0.02 else crop.ravel()
+    fat, brightest = np.quantile(sample[::3], [_FAT_QUANTILE, 0.99]) + 1e-6
+    exponent = np.log(_FAT_GREY) / np.log(np.clip(fat / brightest, 0.05, 0.97))
+    grey = np.minimum(np.minimum(crop / brightest, 3) ** exponent, 1.5)
+    contrast = np.tanh(5 * (grey - ndimage.uniform_filter(grey, crop.shape[1] // 14 | 1, mode="nearest")))
+    return np.stack([3 * grey - 1.5, 2 * contrast, np.tanh(crop / (4 * SKIN_LEVEL)) * 2 - 1], dtype=np.float32)
+
+
+def _limits(profile: np.ndarray, pixels: int) -> slice:
+    first, last = np.flatnonzero(profile > _SLIVER * profile.max())[[0, -1]]
+    margin = _MARGIN * (last + 1 - first)
+    low, high = np.clip(np.array([first - margin, last + 1 + margin]) / len(profile), 0, 1) * pixels
+    return slice(int(low), int(np.ceil(high)))
