@@ -60,7 +60,10 @@ class Analyzer:
         self._listener = progress if isinstance(progress, Listener) else TERMINAL if progress else SILENT
         self._options: dict[str, Any] = {"level": level, "force": force, "workers": workers, "scheduler": scheduler}
         self._options["notify"] = self._listener.notify if progress else None
-        self._pipeline = Pipeline(model, profile, device, readout=readout, **self._options)
+        models = [*model] if isinstance(model, list | tuple) else [model] if model else []
+        self._pipeline = Pipeline(
+            [*map(_path, models)], None if profile is None else _path(profile), device, readout=readout, **self._options
+        )
 
     @property
     def device(self) -> str:
@@ -132,7 +135,7 @@ class Analyzer:
         inventory = self._scan(manifest)
         exams = (sample_exams if shares else labelled_exams)(inventory, pipeline.scorer.bundles)
         with self._listener.stage("Analysing", "images") as progress:
-            outputs = list(pipeline.outputs(exams, progress))
+            outputs = list(pipeline.outputs(exams, progress, areas=False))
         name, level, skipped = str(name or "").strip() or out.stem, pipeline.scorer.level, inventory.skipped
         with self._listener.stage("Fitting", "steps"):
             if shares:
@@ -178,7 +181,7 @@ class Analyzer:
                 collector.add(exam)
         for other in others:
             with self._listener.stage("Comparing", "images") as progress:
-                collector.compare_with(other.scorer.bundles["vas"], other.outputs(with_vas, progress))
+                collector.compare_with(other.scorer.bundles["vas"], other.outputs(with_vas, progress, areas=False))
         evaluation = evaluate(collector, selection, pipeline.summary)
         if files:
             from .reports.evaluation_report import write_report
@@ -235,12 +238,16 @@ def analyze(
 
 def adapt(table: Table, out: PathLike = "site.json", **options: Any) -> "Adaptation":
     """Calibrate to a site. ``options`` are those of :class:`Analyzer` and :meth:`Analyzer.adapt`."""
-    return _analyzer(options).adapt(table, out, **options)
+    analyzer, own = _analyzer(options), _take(options, Analyzer.adapt)
+    _refuse_unknown(options, "adapt")
+    return analyzer.adapt(table, out, **own)
 
 
 def evaluate(table: Table, out: PathLike | None = None, **options: Any) -> "Evaluation":
     """Measure a model against labels. ``options`` are those of :class:`Analyzer` and :meth:`Analyzer.evaluate`."""
-    return _analyzer(options).evaluate(table, out, **options)
+    analyzer, own = _analyzer(options), _take(options, Analyzer.evaluate)
+    _refuse_unknown(options, "evaluate")
+    return analyzer.evaluate(table, out, **own)
 
 
 def _analyzer(options: dict[str, Any], *first: Any) -> Analyzer:

@@ -106,7 +106,7 @@ class ImageResult:
     """``weight`` is the image's share of its exam; ``columns`` are the manifest's other columns.
 
     ``mask`` is the file that its tissue mask was written to. ``shape`` and ``spacing_mm`` are (rows, columns) of the
-    source. With ``view_inferred``, ``view`` comes from the picture and not from a header or a table.
+    source. ``inferred_view`` is the one that the picture shows, where no header or table gives the ``view``.
     """
 
     path: str
@@ -125,13 +125,21 @@ class ImageResult:
     preview: Preview | None = field(default=None, compare=False, repr=False, metadata=NOT_STORED)
     area: Area | None = None
     mask: str | None = None
-    view_inferred: bool = False
+    inferred_view: str | None = None
     shape: tuple[int, int] | None = None
     spacing_mm: tuple[float, float] | None = None
     scanner_model: str | None = None
     thickness_mm: float | None = None
     force_n: float | None = None
     kvp: float | None = None
+
+    @property
+    def likely_view(self) -> str | None:
+        return self.view or self.inferred_view
+
+    @property
+    def view_inferred(self) -> bool:
+        return self.inferred_view is not None
 
 
 @dataclass(frozen=True)
@@ -185,6 +193,7 @@ class ModelSummary:
     profile: str | None = None
     hashes: Mapping[str, str] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
+    tissue_hash: str | None = None
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ from ..pipeline.model_summary import summarise
 from ..pipeline.pipeline import Pipeline
 from ..results import ExamResult
 from ..storage.digests import digest
+from ..storage.documents import to_plain
 from .journal import Journal
 
 _CODE_DIGEST = "eaa391cb0b9177afb936dfeb005d8a98"
@@ -50,7 +51,9 @@ def _settings(pipeline: Pipeline) -> str:
     bundles = {head: _document(folder / BUNDLE_FILE, _BUNDLE_KEYS) for head, folder in pipeline.folders.items()}
     profile = pipeline.profile_file and _document(pipeline.profile_file, _PROFILE_KEYS)
     options = (pipeline.scorer.level, pipeline.scorer.readout, pipeline.force, pipeline.device)
-    return digest(_CODE_DIGEST, summarise(pipeline.folders, pipeline.profile), digest(bundles), profile, options)
+    summary = to_plain(summarise(pipeline.folders, pipeline.profile))
+    del summary["tissue_hash"]
+    return digest(_CODE_DIGEST, summary, digest(bundles), profile, options)
 
 
 def _document(path: Path, keys: str) -> Mapping[str, Any]:

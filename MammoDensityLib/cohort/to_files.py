@@ -17,6 +17,7 @@ from ..results import Result
 from .destinations import Destinations
 from .evidence_folder import EvidenceFolder
 from .journal import move_journal
+from .mask_folder import MaskFolder
 from .resumable import ImageFolder, run_resumably
 from .study import StudyResult
 
@@ -47,7 +48,11 @@ class RunToFiles:
         folders: dict[str, ImageFolder] = {}
         if self.to.evidence:
             folders["Cannot draw the evidence for"] = EvidenceFolder(self.to.evidence, self.pipeline.workers != 0)
+        if masks := MaskFolder(self.to.masks) if self.to.masks else None:
+            folders["Cannot write the mask of"] = masks
         result = self._analyse(inventory, [*folders.values()])
+        if masks and masks.kept:
+            self.listener.notify("\n".join(skipped_lines(masks.kept, "Did not replace")))
         if result.model != self.pipeline.summary:
             self.listener.notify(
                 f"Release 0.1.0 began this run, so it ended with that release's model. Delete {self.to.journal} to "

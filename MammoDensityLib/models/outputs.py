@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..io.mammogram import ImageInfo
-from ..results import Preview, Skipped
+from ..results import Area, Preview, Skipped
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +23,8 @@ class ImageOutputs:
     notes: tuple[str, ...] = ()
     window: str = ""
     preview: Preview | None = None
+    area: Area | None = None
+    shown_view: str | None = None
 
 
 @dataclass(frozen=True, eq=False)

@@ -16,7 +16,9 @@ from ..models.bundle import Bundle
 from ..preprocessing import prepare, rows_to_decode
 from ..preprocessing.spec import NetworkInput, Preprocessing
 from ..results import Skipped
+from ..tissue.tissue_input import TissueInput
 from .process_pool import WorkerLostError, Workers
+from .tissue_model import TissueModel
 
 _VOLUME_PATIENCE = 10  # Times the usual limit, since a volume has many slices to decode.
 _LEAST_SAMPLING = 1.3  # Decoded pixels to one of the network's. A softer crop reads as denser than it is.
@@ -35,6 +37,7 @@ class Decoded:
     picture: np.ndarray | None
     turn: Turn
     raw_inputs: Mapping[Preprocessing, NetworkInput]
+    tissue: tuple[TissueModel, TissueInput] | None
 
     def input_for(self, bundle: Bundle) -> NetworkInput:
         return (self.raw_inputs if takes_raw(bundle) else self.inputs)[bundle.preprocessing]
@@ -53,6 +56,7 @@ class Decoder:
     previews: bool
     folder: Path
     raw_specs: tuple[Preprocessing, ...] = ()
+    tissue: TissueModel | None = None
 
     def decode_in(self, workers: Workers | None, source: Source) -> Decoded | Skipped:
         """Pixels that are in memory stay in this process: they need no decoder, and are large to send."""
@@ -69,6 +73,7 @@ class Decoder:
         try:
             mammogram, inputs, raw_inputs = self._prepared(located)
             picture = _picture(mammogram) if self.previews else None
+            tissue = self.tissue and (self.tissue, self._frame(mammogram, self.tissue.spec))
         except UnusableImageError as error:
             return Skipped(path, str(error))
         except MammoDensityError:
@@ -77,7 +82,14 @@ class Decoder:
             return Skipped(path, f"could not be prepared for the network ({error!r})")
         info = replace(mammogram.info, path=path, kind=info_of(source).kind)
         said = mammogram.warnings, mammogram.window
-        return Decoded(info, mammogram.pixel_hash, inputs, *said, picture, mammogram.turn, raw_inputs)
+        return Decoded(info, mammogram.pixel_hash, inputs, *said, picture, mammogram.turn, raw_inputs, tissue)
+
+    def _frame(self, mammogram: Mammogram, spec: Preprocessing) -> TissueInput:
+        from ..tissue.framing import frame_tissue
+
+        if mask := mammogram.info.tissue_mask:
+            mammogram = replace(mammogram, info=replace(mammogram.info, tissue_mask=str(self.folder / mask)))
+        return frame_tissue(mammogram, spec)
 
     def _prepared(self, source: Source) -> tuple[Mammogram, _Inputs, _Inputs]:
         if not self.raw_specs:

@@ -39,6 +39,7 @@ def infer(models: "Models", batch: Sequence[Decoded | Skipped]) -> list[ImageOut
 def _outputs(image: Decoded, models: "Models", predictions: Mapping[str, "Prediction"]) -> ImageOutputs:
     inputs = {head: image.input_for(model.bundle) for head, model in models.items()}
     doubts = [doubt for head in models for doubt in (*inputs[head].doubts, *predictions[head].doubts)]
+    tissue = image.tissue and image.tissue[0].load().measure(image.tissue[1])
     preview = None
     if image.picture is not None:
         from ..preprocessing.preview import make_preview
@@ -46,6 +47,7 @@ def _outputs(image: Decoded, models: "Models", predictions: Mapping[str, "Predic
         shown = min(models, key=lambda head: predictions[head].evidence is None)
         upright = make_preview(image.picture, inputs[shown], predictions[shown].evidence)
         stored = {name: image.turn.undo(array) for name, array in vars(upright).items() if array is not None}
+        stored |= {"tissue": tissue.labels, "denseness": tissue.denseness} if tissue else {}
         preview = replace(upright, **stored)
     return ImageOutputs(
         info=image.info,
@@ -53,8 +55,10 @@ def _outputs(image: Decoded, models: "Models", predictions: Mapping[str, "Predic
         features={head: prediction.features for head, prediction in predictions.items()},
         logits={head: prediction.logits[head] for head, prediction in predictions.items()},
         doubts=tuple(dict.fromkeys(doubts)),
-        warnings=image.warnings,
+        warnings=(*image.warnings, *(tissue.reasons if tissue else ())),
         notes=tuple(dict.fromkeys(note for head in models for note in inputs[head].notes)),
         window=image.window,
         preview=preview,
+        area=tissue.area if tissue else None,
+        shown_view=tissue.view if tissue else None,
     )

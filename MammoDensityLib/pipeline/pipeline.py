@@ -5,6 +5,7 @@ from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
 from functools import cached_property
+from numbers import Real
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -26,6 +27,7 @@ from .model_cache import ModelChoice, portable, warm_models
 from .model_summary import summarise
 from .safe_headers import read_info_safely
 from .scoring import Scorer
+from .tissue_model import split_off_tissue
 
 if TYPE_CHECKING:
     from ..io.manifest import Manifest
@@ -57,17 +59,21 @@ class Pipeline:
         scheduler: str | None = None,
         notify: Notify = None,
     ) -> None:
-        if workers is not None and not 0 <= workers <= MOST_WORKERS:
-            raise MammoDensityError(f"The number of workers must be from 0 to {MOST_WORKERS}; found {workers}.")
+        if workers is not None and workers not in range(MOST_WORKERS + 1):
+            raise MammoDensityError(f"The number of workers must be from 0 to {MOST_WORKERS}; found {workers!r}.")
+        if not isinstance(level, Real):
+            raise MammoDensityError(f"The level must be a number, such as 0.9; found {level!r}.")
         parse_device(device)
         self.model_was_chosen, self.device, self.notify = bool(model or profile), device, notify
         self.profile_file = None if profile is None else Path(profile).expanduser()
         self.profile = read_profile(self.profile_file) if self.profile_file else None
-        self.folders = folders = model_folders(model, self.profile.model_hashes if self.profile else None)
+        given = [model] if isinstance(model, str | os.PathLike) else model or ()
+        density, self._tissue = split_off_tissue([Path(folder).expanduser() for folder in given])
+        self.folders = folders = model_folders(density, self.profile.model_hashes if self.profile else None)
         bundles = {head: read_bundle(folder) for head, folder in folders.items()}
         self.scorer = Scorer(bundles, self.profile, level, readout)
-        self.summary = summarise(folders, self.profile)
-        own = [file for folder in folders.values() for file in folder.iterdir()]
+        self.summary = summarise(folders, self.profile, self._tissue)
+        own = [file for folder in (*folders.values(), *given) for file in Path(folder).glob("*")]
         self.files = [*own, *filter(None, [self.profile_file])]
         self.force, self.workers, self.previews, self.scheduler = force, workers, previews, scheduler
         hashes = frozenset(self.summary.hashes.values())
@@ -109,9 +115,13 @@ class Pipeline:
     def scan_manifest(self, manifest: "Manifest", progress: Progress | None = None) -> Inventory:
         return scan_manifest(manifest, progress=progress, **self._scanning)
 
-    def outputs(self, exams: Sequence[Exam], progress: Progress | None = None) -> Iterator[ExamOutputs]:
+    def outputs(
+        self, exams: Sequence[Exam], progress: Progress | None = None, *, areas: bool = True
+    ) -> Iterator[ExamOutputs]:
         """The networks' outputs for each exam, in order."""
-        return self.stream(exams, self.previews, counter(progress, sum(len(exam.images) for exam in exams)))
+        return self.stream(
+            exams, self.previews, counter(progress, sum(len(exam.images) for exam in exams)), areas=areas
+        )
 
     def run(self, inventory: Inventory, progress: Progress | None = None) -> Result:
         """The result, in memory. ``cohort.resumable`` has the run for long ones."""
@@ -127,13 +137,13 @@ class Pipeline:
         [outputs] = self.stream([exam], True, lambda: None)
         return {image.info.path: image.preview for image in outputs.images if image.preview}
 
-    def decoder(self, previews: bool) -> Decoder:
-        return Decoder(self._specs, previews, Path.cwd(), self._raw_specs)
+    def decoder(self, previews: bool, *, areas: bool = False) -> Decoder:
+        return Decoder(self._specs, previews, Path.cwd(), self._raw_specs, self._tissue if areas else None)
 
     def stream(
-        self, exams: Sequence[Exam], previews: bool, tick: Callable[[], None]
+        self, exams: Sequence[Exam], previews: bool, tick: Callable[[], None], *, areas: bool = True
     ) -> Generator[ExamOutputs, None, None]:
-        with closing(self._images(exams, self.decoder(previews))) as stream:
+        with closing(self._images(exams, self.decoder(previews, areas=areas))) as stream:
             for exam in exams:
                 outcomes = []
                 for _ in exam.images:

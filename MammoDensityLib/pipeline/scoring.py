@@ -13,6 +13,7 @@ from ..models.outputs import ExamOutputs, ImageOutputs, image_weights
 from ..profile.corrections import softmax
 from ..profile.site_profile import SiteProfile
 from ..results import BiradsResult, BreastResult, ExamResult, ImageResult, VasResult
+from ..tissue.areas import mean_area
 from ..uncertainty.conformal import Calibration, check_level, patients_needed
 from ..uncertainty.readouts import check_readout, read_out, readouts_of
 from ..uncertainty.sets import prediction_sets
@@ -73,6 +74,8 @@ class Scorer:
         birads = self._birads(seen["birads"], sides) if "birads" in seen else None
         vas, fell_back = self._vas(seen["vas"], sides) if "vas" in seen else (None, [False] * len(images))
 
+        areas = [mean_area([image.area for image in images], shares) for shares in _mixtures(images, sides)]
+
         def row(index: int) -> tuple[BiradsResult | None, VasResult | None]:
             """The rows are the exam, its breasts, and its images."""
             return birads[index] if birads else None, vas[index] if vas else None
@@ -86,9 +89,10 @@ class Scorer:
                 _image_result(image, *row(1 + len(sides) + index), weights[index], fell_back[index])
                 for index, image in enumerate(images)
             ),
-            breasts=tuple(BreastResult(side, *row(index)) for index, side in enumerate(sides, 1)),
+            breasts=tuple(BreastResult(side, *row(index), areas[index]) for index, side in enumerate(sides, 1)),
             study_date=next((image.info.study_date for image in images if image.info.study_date), None),
             age_years=next((image.info.age_years for image in images if image.info.age_years is not None), None),
+            area=areas[0],
         )
         review = (
             *unfamiliar_reasons(images),
@@ -219,6 +223,8 @@ def _image_result(
         notes=(*image.doubts, *image.notes, *fallback),
         columns=info.columns,
         preview=image.preview,
+        area=image.area,
+        inferred_view=None if info.view or image.doubts else image.shown_view,
         shape=info.shape,
         spacing_mm=info.spacing_mm,
         scanner_model=info.scanner_model,
