@@ -37,7 +37,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--learning-rate", type=float, metavar="RATE")
     add("--batch-size", type=int, metavar="N", help="images in one step of the optimiser, over all processes")
     add("--micro-batch", type=int, metavar="N", help="images that one process holds at a time; lower it to save memory")
-    add("--precision", choices=("auto", "fp32", "fp16", "bf16"), help="auto is bf16 or fp16 on CUDA, and fp32 on a CPU")
+    add("--precision", choices=("auto", "fp32", "fp16", "bf16"), help="auto: by the device and the recipe")
     add("--seed", type=int, metavar="N", help="for the split, the first weights and the sampling")
     add("--licence", metavar="TEXT", help="the model's terms of use, which follow from those of its data")
 

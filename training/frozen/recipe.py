@@ -4,13 +4,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from MammoDensityLib.categories import CATEGORIES
 from MammoDensityLib.preprocessing.spec import Preprocessing
 
-from ..recipe import SMALLEST_SIDE
-from ..recipe_rules import NOT_NEGATIVE, POSITIVE, TEXT, Rule, checked, list_of, number, one_of, whole
-
-_LARGEST_SIDE = 1036  # Attention takes memory by the square of the patches.
+from ..links import SHARED_RULES
+from ..recipe_rules import NOT_NEGATIVE, TEXT, Rule, checked, number, one_of, whole
 
 
 @dataclass(frozen=True)
@@ -42,18 +39,13 @@ def frozen_recipe(keys: Mapping[str, Any]) -> FrozenRecipe:
 
 
 _NAMES = Rule("a list of folders' names", lambda value: isinstance(value, list) and all(map(TEXT.holds, value)))
-_PERCENTAGES = list_of(len(CATEGORIES), number("a percentage", lambda value: 1 <= value <= 100))
 _RULES = {
+    **SHARED_RULES,
     **dict.fromkeys(("name", "version", "licence"), TEXT),
     **dict.fromkeys(("restyled", "exported"), NOT_NEGATIVE),
     **dict.fromkeys(("film", "non_commercial"), _NAMES),
     "fit": one_of("frozen"),
-    "size": list_of(2, whole(SMALLEST_SIDE, _LARGEST_SIDE)),
     "folds": whole(2, 100),
     "ridge": number("a number of at least 0.01", lambda value: value >= 0.01),
-    "class_shares": list_of(len(CATEGORIES), POSITIVE),
-    "vas_medians": Rule(
-        "four rising percentages from 1 to 100", lambda value: _PERCENTAGES.holds(value) and value == sorted({*value})
-    ),
     "credits": Rule("a table of texts", lambda value: isinstance(value, dict) and all(map(TEXT.holds, value.values()))),
 }

@@ -1,7 +1,7 @@
 """The encoded images of several tables, as arrays."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -11,29 +11,17 @@ from MammoDensityLib.io.mammogram import Exam
 from MammoDensityLib.results import Skipped
 
 from ..data import Example
+from ..links import Rows
 from .features import COPIES, Encoded, Encoder
 
 
 @dataclass(frozen=True, eq=False)
-class Sample:
-    """A row for each image. ``source`` numbers the data sets, and a missing label is NaN."""
+class Sample(Rows):
+    """The features of each image, and of its altered copies."""
 
-    images: np.ndarray
     original: np.ndarray
     restyled: np.ndarray
     exported: np.ndarray
-    source: np.ndarray
-    patient: np.ndarray
-    exam: np.ndarray
-    film: np.ndarray
-    density: np.ndarray
-    vas: np.ndarray
-
-    def __getitem__(self, rows: np.ndarray) -> "Sample":
-        return Sample(*(getattr(self, field.name)[rows] for field in fields(self)))
-
-    def __len__(self) -> int:
-        return len(self.images)
 
 
 def sample_of(examples: Sequence[Example], encoder: Encoder) -> Sample:

@@ -9,14 +9,14 @@ from MammoDensityLib.models.bundle import Bundle
 from MammoDensityLib.models.model import save_model
 from MammoDensityLib.uncertainty.head_kinds import Head
 
-from ..calibration import calibrated
 from ..data import Example, load_examples
 from ..description import describe
 from ..distributed import under_torchrun
+from ..links import with_head
 from ..run import Run, claim_folders
 from .evidence import fit_evidence
 from .features import Encoder
-from .fit import FittedHead, familiarity_of, fit_heads, held_out_exams, setting_thresholds
+from .fit import FittedHead, familiarity_of, fit_heads
 from .recipe import FrozenRecipe
 from .sample import Sample, sample_of
 from .score import Linear
@@ -58,20 +58,8 @@ def _with_head(bundle: Bundle, name: str, fitted: FittedHead, sample: Sample) ->
     if name == "vas" and np.isnan(sample.vas).all():
         return replace(bundle, heads={**bundle.heads, name: Head("classification", "categories")})
     head = Head("categories") if name == "birads" else Head("classification", "readers")
-    rows = setting_thresholds(sample, np.isfinite(fitted.held_out[:, 0]))
-    exams = held_out_exams(sample[rows], name, fitted.held_out[rows])
-    alone = calibrated(replace(bundle, heads={name: head}, figures={}), exams)
-    medium = "film" if sample.film[rows].all() else "digital"
-    calibrations = {
-        key: replace(own, calibrated_on=f"{len(own.scores):,} cross-validated {medium} exams of its own training sites")
-        for key, own in alone.heads[name].calibrations.items()
-    }
-    return replace(
-        bundle,
-        heads={**bundle.heads, name: replace(head, calibrations=calibrations)},
-        figures={**bundle.figures, name: alone.figures},
-        notes=tuple(dict.fromkeys(alone.notes)),
-    )
+    rows = np.isfinite(fitted.held_out[:, 0])
+    return with_head(bundle, name, head, sample[rows], fitted.held_out[rows], "of its own training sites")
 
 
 def _tensors(heads: dict[str, FittedHead], sample: Sample, recipe: FrozenRecipe) -> dict[str, np.ndarray]:

@@ -7,11 +7,13 @@ from sklearn.linear_model import Ridge
 
 from MammoDensityLib import MammoDensityError
 from MammoDensityLib.uncertainty.vas_estimates import BINS
-from training.frozen.fit import fit_heads, setting_thresholds
+from training.frozen.fit import fit_heads
 from training.frozen.heads import balanced, category_limits, fit_categories, fit_vas, vas_logit
 from training.frozen.recipe import frozen_recipe
+from training.frozen.ridge import fit_score
 from training.frozen.sample import Sample
-from training.frozen.score import exam_means, fit_score
+from training.frozen.score import exam_means
+from training.links import setting_thresholds
 from training.recipe import read_recipe
 
 RECIPE = frozen_recipe(read_recipe("default-1"))
@@ -25,7 +27,7 @@ def sample_with(patients=120, views=2):
     features = random.normal(size=(len(exam), 8)).astype(np.float32)
     features[:, :2] = density[:, None] + 0.4 * features[:, :2]
     nothing, zeros = np.full(len(exam), np.nan), np.zeros(len(exam), dtype=int)
-    return Sample(nothing, features, features, features, zeros, exam.astype(str), exam, zeros > 0, density, nothing)
+    return Sample(nothing, zeros, exam.astype(str), exam, zeros > 0, density, nothing, features, features, features)
 
 
 def test_without_the_other_penalties_the_score_is_scikit_learns_ridge():
