@@ -71,6 +71,8 @@ def view_in(dataset: Dataset) -> str | None:
             return view
         if is_known_view(view := view_of(text(item, "CodeMeaning"))):
             return view
+        if SPECIMEN in term(item, "CodeMeaning"):
+            return SPECIMEN
     label = _LABEL.fullmatch(_letters(dataset, "ViewPosition"))
     return label["view"] if label else view_of(text(dataset, "ViewPosition"))
 
@@ -93,7 +95,7 @@ def modifiers_in(dataset: Dataset) -> list[str]:
 
 
 def _coded(code: Dataset) -> str | None:
-    meaning = re.search(_WORDS, _letters(code, "CodeMeaning"))
+    meaning = re.search(rf"{_WORDS}|^(?:{_MODIFIER})$", _letters(code, "CodeMeaning"))
     return _MODIFIER_BY_CODE.get(text(code, "CodeValue")) or (_spelt(meaning[0]) if meaning else None)
 
 

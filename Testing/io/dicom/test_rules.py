@@ -32,6 +32,8 @@ SKIPPED = [
     ({"NumberOfFrames": 15, "SOPClassUID": uid.BreastProjectionXRayImageStorageForPresentation}, "exposures"),
     ({"NumberOfFrames": 25, **typed("TOMO", "INSIGHT_3D")}, "several angles"),
     ({"ViewPosition": "CV"}, "cleavage"),
+    ({"ViewModifierCodeSequence": [code("7", "99LOCAL", "Mag")]}, "magnification"),
+    ({"ViewCodeSequence": [code("7", "99LOCAL", "tissue specimen from breast")]}, "specimen"),
     ({"PaddleDescription": "7.5CM SPOT"}, "paddle 7.5CM SPOT"),
     ({"PaddleDescription": "10cm Mag"}, "paddle"),
     ({"EstimatedRadiographicMagnificationFactor": 1.5}, "magnification 1.5"),
