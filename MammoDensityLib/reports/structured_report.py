@@ -14,6 +14,7 @@ from pydicom.charset import python_encoding
 from pydicom.uid import DigitalMammographyXRayImageStorageForPresentation
 
 from ..errors import MammoDensityError
+from ..io.failures import quietly
 from ..progress import Progress
 from ..results import ExamResult, ModelSummary, Result, Skipped
 from ..storage.atomic import atomic_path
@@ -34,7 +35,7 @@ def write_structured_reports(
     A report names the last one on its images, which may lie in ``folder`` or among the result's skipped files.
     """
     refused = []
-    with warnings.catch_warnings(action="ignore", category=UserWarning):
+    with quietly():
         earlier = EarlierReports([*Path(folder).glob(f"*{SR_SUFFIX}"), *(Path(item.path) for item in result.skipped)])
     for done, exam in enumerate(result.exams, 1):
         # The libraries warn about names and UIDs that bend the standard, which the report must repeat as they are.
