@@ -25,6 +25,11 @@ class View(NamedTuple):
     scanners: frozenset[tuple[str, ...]]
     unfamiliar: bool
     edited: bool
+    inferred: bool
+
+    @property
+    def name(self) -> str:
+        return f"{self.side or 'side unknown'} {self.view or 'view unknown'}{' (inferred)' * self.inferred}"
 
 
 class Visit(NamedTuple):
@@ -43,7 +48,7 @@ class Visit(NamedTuple):
 
 
 Wanted = Callable[[View], bool]
-_Traits = tuple[str | None, str | None, str, tuple[str | None, ...], bool, bool]
+_Traits = tuple[str | None, str | None, str, tuple[str | None, ...], bool, bool, bool]
 
 
 class History:
@@ -99,7 +104,7 @@ class History:
             dense,
             beyond_noise=None if value is None or limit is None else abs(value) > limit,
             percent_dense_limit=dense_limit,
-            views=tuple(view_name(view.side, view.view) for _, view in views),
+            views=tuple((old if old.inferred else new).name for old, new in views),
             note="; ".join(filter(None, [unlike and f"no limit: {unlike}", edited])) or None,
         )
 
@@ -117,16 +122,13 @@ class History:
         return Visit(position, exam.id, _day(exam.study_date), views, array("d", vas + dense))
 
 
-def view_name(side: str | None, view: str | None) -> str:
-    return f"{side or 'side unknown'} {view or 'view unknown'}"
-
-
 def _traits(image: ImageResult) -> _Traits:
     """Pictures have no header to name their scanner, but their manifest may."""
     stated = [cell for name, cell in image.columns.items() if _names_the_scanner(name) and not is_missing(cell)]
     scanner = image.manufacturer, image.scanner_model, *stated
     edited = image.area is not None and image.area.source == "edited"
-    return image.laterality, image.view, image.kind, scanner, image.unfamiliar, edited
+    view = image.likely_view
+    return image.laterality, view, image.kind, scanner, image.unfamiliar, edited, view != image.view
 
 
 @lru_cache(maxsize=4096)
@@ -137,9 +139,9 @@ def _layout(images: tuple[_Traits, ...]) -> tuple[tuple[View, ...], list[list[in
         groups[traits[:2]].append(position)
     views = []
     for (side, view), positions in groups.items():
-        _, _, kinds, scanners, unfamiliar, edited = zip(*(images[position] for position in positions), strict=True)
+        _, _, kinds, scanners, *marks = zip(*(images[position] for position in positions), strict=True)
         spelt_alike = frozenset(tuple(column_key(word) for word in scanner if word) for scanner in scanners)
-        views.append(View(side, view, frozenset(kinds), spelt_alike, any(unfamiliar), any(edited)))
+        views.append(View(side, view, frozenset(kinds), spelt_alike, *map(any, marks)))
     return tuple(views), [*groups.values()]
 
 

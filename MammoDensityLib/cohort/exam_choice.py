@@ -103,7 +103,9 @@ def _natural_order(name: str) -> list[str]:
 def part_of(exam: ExamResult, part: Part) -> ExamResult:
     """The exam as these images alone give it. Only a whole exam's set and interval are calibrated."""
     images = [
-        image for image in exam.images if part.side in (None, image.laterality) and part.view in (None, image.view)
+        image
+        for image in exam.images
+        if part.side in (None, image.laterality) and part.view in (None, image.likely_view)
     ]
     if len(images) == len(exam.images):
         return exam

@@ -24,7 +24,7 @@ from ..reports.result_rows import (
 )
 from ..results import ExamResult, ModelSummary
 from ..tissue.areas import mean_area
-from .change import History, Visit, view_name
+from .change import History, Visit
 from .decisions import Decision, Decisions, agreed_category, all_blinded, corrected_images
 from .exam_choice import Choice, Chosen, part_of
 
@@ -148,7 +148,7 @@ class PatientTable:
         exam = part_of(self.exams[visit.position], part)
         if (change := self.history.change(visit, visits, part.holds)) != exam.change:
             exam = replace(exam, change=change)
-        views = distinct([view_name(view.side, view.view) for view in visit.views if part.holds(view)])
+        views = distinct([view.name for view in visit.views if part.holds(view)])
         decisions = self.plan.decisions.of(exam.patient_id, exam.id) if self.plan.decisions else []
         if any(decision.verdict == "rejected" for decision in decisions):
             tally["with an exam that a reader rejected; see reader_decision"] += 1

@@ -66,7 +66,7 @@ _IMAGE_COLUMNS = {
     **(_EXAM | _of(str, "path laterality view") | {"weight": float, "skipped": str, "unfamiliar": bool}),
     **(_BIRADS | _VAS | {"vas_uncertainty": float} | _of(str, "window notes review") | _RUN),
 }
-_LATER_IMAGE_COLUMNS = {"review_codes": str} | _AREA | {"mask": str, "view_inferred": bool} | _ACQUISITION
+_LATER_IMAGE_COLUMNS = {"review_codes": str} | _AREA | {"mask": str, "inferred_view": str} | _ACQUISITION
 
 
 def exam_rows(result: Result) -> Rows:
@@ -149,7 +149,7 @@ def _image_row(exam: ExamResult, image: ImageResult, model: ModelSummary, passed
         *(*_exam(exam, [image]), image.path, image.laterality, image.view, image.weight, None, image.unfamiliar),
         *(*_birads(image.birads), *_vas(image.vas), image.vas.uncertainty if image.vas else None),
         *(image.window, distinct(image.notes), distinct(exam.review), *_run(model), *_passed([image], passed)),
-        *("|".join(exam.review_codes), *area_cells(image.area), image.mask, image.view_inferred),
+        *("|".join(exam.review_codes), *area_cells(image.area), image.mask, image.inferred_view),
         *_acquisition([image]),
     ]
 

@@ -53,7 +53,7 @@ def _exam(exam: ExamResult) -> Iterator[str]:
         yield f"  Area        {_area(exam.area)}"
     if len(exam.breasts) > 1:
         yield f"  Breasts     {';  '.join(map(_breast, exam.breasts))}"
-    if inferred := [image.view for image in exam.images if image.view_inferred and image.view]:
+    if inferred := [image.inferred_view for image in exam.images if image.inferred_view and not image.view]:
         yield f"  Views       {', '.join(inferred)}: inferred from the pictures"
     if exam.change:
         yield f"  Change      {change_wording(exam.change)}"

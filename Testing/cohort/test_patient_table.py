@@ -1,4 +1,5 @@
 import csv
+from dataclasses import replace
 
 import pandas as pd
 import pytest
@@ -168,3 +169,15 @@ def test_an_empty_result_has_the_columns_and_an_unknown_level_is_refused():
     assert list(study().to_dataframe()) == list(study(visit()).to_dataframe())
     with pytest.raises(MammoDensityError, match="exam, image, patient"):
         study().to_dataframe("woman")
+
+
+def test_stripped_headers_go_by_the_inferred_views_or_else_by_side():
+    def stripped(exam, infer):
+        images = (replace(image, view=None, inferred_view=image.view if infer else None) for image in exam.images)
+        return replace(exam, images=tuple(images))
+
+    row = row_of(stripped(visit(), True), stripped(THREE_VISITS[2], True), exam="last", views="CC")
+    assert {row["views_used"], row["change_views"]} == {"L CC (inferred) | R CC (inferred)"}
+    assert row[["vas_mean", "change_vas"]].tolist() == pytest.approx([40, 10])
+    row = row_of(stripped(visit(), False), stripped(THREE_VISITS[2], False), exam="last")
+    assert (row["change_views"], round(row["change_vas"])) == ("L view unknown | R view unknown", 14)

@@ -120,7 +120,7 @@ def test_awkward_text_survives(table):
 
 def test_areas_acquisition_and_change(table):
     edited, header = Area(140, 35, 105, 25, "edited"), {"scanner_model": "S", "kvp": 28, "spacing_mm": (0.04, 0.09)}
-    left = image(area=edited, mask="m.seg.nrrd", view_inferred=True, thickness_mm=50, force_n=0, **header)
+    left = image(area=edited, mask="m.seg.nrrd", inferred_view="MLO", thickness_mm=50, force_n=0, **header)
     images = left, image("R", thickness_mm=60, **header), image("R", weight=0, thickness_mm=5)
     one = exam(*images, area=Area(None, None, None, 30, "edited"), change=Change("E0", 371, -3.1, 7, -2.2, False))
     one = replace(one, breasts=(one.breasts[0], replace(one.breasts[1], area=edited)))
@@ -134,7 +134,7 @@ def test_areas_acquisition_and_change(table):
     }
     assert expected.items() <= rows_in(table)[0].items()
     write_csv(result(one), table, per_image=True)
-    expected = {"breast_cm2": "140", "area_source": "edited", "mask": "m.seg.nrrd", "view_inferred": "TRUE"}
+    expected = {"breast_cm2": "140", "area_source": "edited", "mask": "m.seg.nrrd", "inferred_view": "MLO"}
     assert expected.items() <= rows_in(table)[0].items()
 
 

@@ -172,7 +172,11 @@ def test_an_exam_of_very_many_images_is_not_pictured(render):
 
 def test_areas_codes_and_inferred_views_show_and_an_edit_is_marked(render):
     area = Area(142.0, 38.1, 103.9, 26.8, "edited")
-    one = exam(image(area=area, view_inferred=True, mask="m/a.seg.nrrd"), area=area, review=("The breasts disagree",))
+    one = exam(
+        image(view=None, path="LCC.dcm", area=area, inferred_view="CC", mask="m/a.seg.nrrd"),
+        area=area,
+        review=("The breasts disagree",),
+    )
     words = words_in(render(result(one, exam(area=Area(None, None, None, 10.0)))))
     for expected in (
         "27% of the breast's area is dense edited by a person",

@@ -83,7 +83,7 @@ def test_a_header_cannot_move_the_cursor_or_start_a_line():
 
 def test_areas_change_and_an_inferred_view():
     change = Change("E0", 371, -3.1, 7.0, -2.2, False)
-    images = (replace(IMAGE, view_inferred=True),)
+    images = (replace(IMAGE, view=None, inferred_view="CC"),)
     measured = replace(EXAM, area=Area(142, 38.1, 103.9, 26.8, "edited"), change=change, images=images)
     assert lines(measured)[4:7] == [
         "Area 27% dense (edited) dense 38.1, non-dense 103.9, breast 142.0 cm2",
