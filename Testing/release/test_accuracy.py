@@ -10,6 +10,7 @@ from MammoDensityLib import analyze
 from MammoDensityLib.pipeline import decode
 from Testing.training.support import read_rows
 
+PRETRAINED = Path(__file__).parents[2] / "MammoDensityLib" / "pretrained"
 WOMEN = 48
 # The least number right and the greatest log loss: one image and 0.03 from what the model reaches.
 FLOORS = {"default-1": (36, 0.59)}
@@ -27,8 +28,9 @@ def clears_its_floor(model, data):
     return right >= FLOORS[model][0] and loss <= FLOORS[model][1]
 
 
-@pytest.mark.parametrize("model", FLOORS)
+@pytest.mark.parametrize("model", sorted(folder.name for folder in PRETRAINED.glob("default-*")))
 def test_a_default_model_clears_its_floor(model, data):
+    assert model in FLOORS, "every default model needs a floor"
     assert clears_its_floor(model, data)
 
 

@@ -9,6 +9,8 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
+import numpy as np
+import pydicom
 import pytest
 
 from MammoDensityLib import Result
@@ -20,6 +22,12 @@ JOURNAL = "two-exams.journal.jsonl"
 STORED = FIXTURES / "outputs"
 
 
+def without_torch(folder):
+    """The environment of a process, and of its children, in which torch cannot be imported."""
+    (folder / "torch.py").write_text("raise ModuleNotFoundError('No module named torch', name='torch')")
+    return os.environ | {"PYTHONPATH": os.pathsep.join(map(str, (folder, Path(__file__).parents[2])))}
+
+
 @pytest.fixture(scope="module")
 def outputs(tmp_path_factory):
     """The release's commands, run again on its files, where torch cannot be imported."""
@@ -29,9 +37,7 @@ def outputs(tmp_path_factory):
     (folder / "again").mkdir()
     shutil.copy(STORED / JOURNAL, folder / "again")
     command = [sys.executable, "-m", "Testing.release.runs", "again", "--model", "default-1"]
-    (folder / "torch.py").write_text("raise ModuleNotFoundError('No module named torch', name='torch')")
-    environment = os.environ | {"PYTHONPATH": os.pathsep.join(map(str, (folder, Path(__file__).parents[2])))}
-    finished = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
+    finished = subprocess.run(command, cwd=folder, env=without_torch(folder), capture_output=True, text=True)
     shutil.rmtree(folder / "models")
     assert finished.returncode == 0, finished.stderr
     return folder / "again"
@@ -86,6 +92,24 @@ def test_a_journal_is_kept_by_a_later_run_and_opens_whole(outputs):
     with open_journal(outputs / JOURNAL) as journal:
         exams = [journal[json.loads(line)["key"]] for line in lines.splitlines()]
     assert exams == list(Result.from_dict(read(STORED / "two-exams.json")).exams)
+
+
+def test_the_worker_answers_a_request_of_the_release(tmp_path):
+    request = read(FIXTURES / "request.jsonl")
+    request["settings"]["models"] = ["default-1"]
+    (tmp_path / "scratch").mkdir()
+    for index, volume in enumerate(request["volumes"]):
+        np.save(tmp_path / "scratch" / f"{index}.npy", pydicom.dcmread(FIXTURES / volume["info"]["path"]).pixel_array)
+    command, pipes = (
+        [sys.executable, "-m", "MammoDensityLib.worker"],
+        dict.fromkeys(("stdin", "stdout"), subprocess.PIPE),
+    )
+    with subprocess.Popen(command, cwd=tmp_path, env=without_torch(tmp_path), text=True, **pipes) as worker:
+        print(json.dumps(request), file=worker.stdin, flush=True)
+        replies = (json.loads(line) for line in worker.stdout if line.strip())
+        last = next(reply for reply in replies if reply["answer"] or reply["error"])
+    assert last["error"] is None
+    assert differences(read(STORED / "default.json")["exams"], last["answer"]["exams"]) == []
 
 
 def test_the_comparison_sees_what_moved_and_lets_additions_pass():
