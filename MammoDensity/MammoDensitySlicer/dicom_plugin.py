@@ -16,6 +16,7 @@ from MammoDensityLib.worker.loading import find_images, needless_projections
 from .scene.hanging import hang
 from .scene.images import Image
 from .scene.loading import start_loading
+from .scene.report_table import is_our_report, load_report
 from .scene.studies import survey
 from .wording import image_name, skip_line
 
@@ -33,15 +34,17 @@ class MammogramPlugin(DICOMPlugin):
     def examineForImport(self, series: Sequence[Sequence[str]]) -> list[Any]:
         """A series is claimed whole or not at all, since the browser loads it through one plugin."""
         images: list[ImageInfo] = []
-        damaged = []
+        others = []
         for files in series:
-            if all(map(is_dicom_mammogram, files)):
+            if all(map(is_our_report, files)):
+                others += map(_report_loadable, files)
+            elif all(map(is_dicom_mammogram, files)):
                 with suppress(MammoDensityError):  # Too many to load one by one.
                     found = find_images(files)
                     images += found.images
-                    damaged += [_loadable(ImageInfo(item.path), skip_line(item)) for item in found.unreadable]
+                    others += [_loadable(ImageInfo(item.path), skip_line(item)) for item in found.unreadable]
         needless = needless_projections(images)
-        return [_loadable(info) for index, info in enumerate(images) if index not in needless] + damaged
+        return [_loadable(info) for index, info in enumerate(images) if index not in needless] + others
 
     def load(self, loadable: Any) -> Any:
         """The node, or ``None``, which the browser reports."""
@@ -49,6 +52,10 @@ class MammogramPlugin(DICOMPlugin):
         def arrived(image: Image) -> None:
             self.addSeriesInSubjectHierarchy(loadable, image.node)
 
+        if is_our_report(loadable.files[0]):
+            table = load_report(loadable.files[0])
+            self.addSeriesInSubjectHierarchy(loadable, table)
+            return table
         try:
             job = start_loading(loadable.files, survey().images, arrived, lambda *found: found, sketch=False)
             images, skipped = job.wait()
@@ -68,4 +75,10 @@ def _loadable(info: ImageInfo, warning: str = "") -> Any:
     loadable.confidence = _CONFIDENCE_OF_A_PROJECTION if info.kind == "projection" else _CONFIDENCE
     loadable.name, loadable.warning = image_name(info), warning
     loadable.tooltip = _("One mammogram, with its own polarity and window")
+    return loadable
+
+
+def _report_loadable(path: str) -> Any:
+    loadable = _loadable(ImageInfo(path))
+    loadable.name, loadable.tooltip = _("Breast density report"), _("The structured report as a table")
     return loadable

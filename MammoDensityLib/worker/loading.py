@@ -14,7 +14,6 @@ from ..io.mammogram import ImageInfo
 from ..io.read import is_dicom_mammogram, read_display, read_info, read_mammogram, read_stored
 from ..io.redundant_images import redundant
 from ..io.slices import merge_slices
-from ..preprocessing.preview import picture_of
 from ..results import Skipped
 from .protocol import Volume
 
@@ -82,9 +81,9 @@ def needless_projections(images: Sequence[ImageInfo]) -> dict[int, str]:
 
 def sketch(info: ImageInfo) -> tuple[Volume, np.ndarray] | None:
     """A small picture to look at while a large image is decoded. JPEG 2000 gives it in a tenth of the time."""
-    if info.shape and info.shape[0] > 4 * _SKETCH_ROWS and info.kind != "projection":
+    if info.shape and info.shape[0] > 4 * _SKETCH_ROWS and info.kind not in ("projection", "raw"):
         with suppress(UnusableImageError):
-            picture = picture_of(read_mammogram(info, _SKETCH_ROWS))
+            picture = read_mammogram(info, _SKETCH_ROWS).pixels
             return Volume(ImageInfo(info.path, laterality=info.laterality, view=info.view)), picture
     return None
 

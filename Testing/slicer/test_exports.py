@@ -42,6 +42,17 @@ def test_the_report_goes_into_the_database_once_and_a_new_one_names_it(app, pane
     assert first.SOPInstanceUID == replaced.ReferencedSOPSequence[0].ReferencedSOPInstanceUID
 
 
+def test_a_report_from_the_database_opens_with_each_number_under_its_name(app, logic, analysed):
+    logic.add_to_database().wait()
+    [table] = app.browse_with_our_plugin([*app.slicer.dicomDatabase.files.values()])
+    rows = [[table.GetCellText(row, column) for column in range(3)] for row in range(table.GetNumberOfRows())]
+    values = {(part, item): value for part, item, value in rows}
+    birads = logic.result().exams[0].birads
+    found = float(values["Exam", "Probability of category c"].removesuffix(" %"))
+    assert found == pytest.approx(100 * birads.probabilities["c"], abs=0.01)
+    assert values["Exam", "Prediction set"] == ", ".join(birads.prediction_set)
+
+
 def test_an_export_that_cannot_be_made_says_why(app, panel, logic, phantom, tmp_path):
     folder = shutil.copytree(phantom, tmp_path / "exam")
     panel.load([folder])

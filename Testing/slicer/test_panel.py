@@ -3,8 +3,13 @@
 from dataclasses import replace
 
 import numpy as np
+import pydicom
 import pytest
+import SimpleITK as sitk
 
+from MammoDensityLib import analyze
+from MammoDensityLib.io.read import read_mammogram
+from MammoDensityLib.uncertainty import site_spread
 from Testing.io.dicom_factory import write_dicom
 
 
@@ -39,10 +44,36 @@ def test_the_result_reads_at_a_glance(app, result):
         *result.model.notes,
     ):
         assert expected in text
-    assert "segment" not in text.lower()
     assert [window for window in app.qt.application.topLevelWidgets() if window.isVisible()] == [
         app.widget.parent._native
     ]
+
+
+def test_areas_and_an_inferred_view_are_in_the_panel_the_table_and_the_exports(app, panel, logic, phantom, tmp_path):
+    path = next(path for path in phantom.iterdir() if pydicom.dcmread(path).ViewPosition == "MLO")
+    picture = sitk.GetImageFromArray(read_mammogram(path).pixels)
+    picture.SetSpacing((0.6, 0.7))
+    sitk.WriteImage(picture, tmp_path / "image.nrrd")
+    node = app.add_data(tmp_path / "image.nrrd")
+    app.click(panel.analyze_button)
+    [exam], [expected] = logic.result().exams, analyze(tmp_path / "image.nrrd", workers=0).exams
+    assert vars(exam.area) == pytest.approx(vars(expected.area), rel=0.01)
+    assert f"{exam.area.dense_cm2:.1f} of {exam.area.breast_cm2:.1f} cm²" in app.text()
+    assert f"Percent dense {exam.area.percent_dense:.1f}%" in app.text()
+    assert "image MLO (inferred)" in app.text()
+    table = app.scene.GetFirstNodeByClass("vtkMRMLTableNode")
+    assert table.GetCellText(1, table.GetColumnIndex("Non-dense cm2")) == f"{exam.area.non_dense_cm2:.1f}"
+    assert "dense_cm2" in logic.export("csv", tmp_path / "out.csv").wait().read_text(encoding="utf-8")
+    node.SetSpacing(0.1, 0.1, 1)
+    assert logic.result() is None, "the areas were of another pixel size"
+
+
+def test_wide_sets_are_explained_beside_the_set(app, panel, result):
+    note = site_spread.note(["birads"])
+    panel.result.show(replace(result, model=replace(result.model, notes=(note,))))
+    lines = app.text(panel.result.widget).splitlines()
+    assert lines.count(note) == 1
+    assert "prediction set" in lines[lines.index(note) - 1]
 
 
 def test_unfamiliar_stands_ahead_of_the_number(app, panel):
@@ -77,7 +108,7 @@ def test_the_set_is_marked_in_both_themes_without_colour(app, panel, result, the
     bars.set_result(replace(result.exams[0].birads, probabilities=even, prediction_set=("b", "c")))
     grey = pixels_of(bars)
     background = np.median(grey)
-    inside_bars = [grey[round((row + 0.5) * bars.pitch), round(11.5 * bars.line)] for row in range(4)]
+    inside_bars = [grey[round((row + 0.5) * bars.pitch), round(bars.bar_start() + bars.line)] for row in range(4)]
     assert [abs(value - background) > 100 for value in inside_bars] == [False, True, True, False]
     assert np.abs(grey[:, : 8 * bars.line] - background).max() > 180, "the words contrast with the theme"
 

@@ -24,6 +24,7 @@ def assert_same_numbers(result, expected):
     assert (exam.id, exam.patient_id, len(exam.images)) == (expected.id, expected.patient_id, len(expected.images))
     assert exam.birads.probabilities == pytest.approx(expected.birads.probabilities, abs=0.01)
     assert exam.vas.mean == pytest.approx(expected.vas.mean, abs=0.5)
+    assert vars(exam.area) == pytest.approx(vars(expected.area), rel=0.02)
     assert not any("DICOM file" in reason for reason in exam.review)
 
 

@@ -68,11 +68,18 @@ class ProbabilityBars(_Chart):
         self.visible = birads is not None
         self.update()
 
+    def bar_start(self) -> float:
+        """After the longest name and share in bold, in whatever font and language."""
+        font = qt.QFont(self.font)
+        font.setBold(True)
+        metrics = qt.QFontMetrics(font)
+        return 1.4 * self.line + max(metrics.horizontalAdvance(f"{name}  >99%") for name in _NAMES.values())
+
     def draw(self, painter: Any) -> None:
         if self.birads is None:
             return
         line, pitch = self.line, self.pitch
-        start, bracket = 10.4 * line, self.width - 4.6 * line
+        start, bracket = self.bar_start(), self.width - 4.6 * line
         length = max(bracket - start - 0.6 * line, line)
         for index, category in enumerate(CATEGORIES):
             top, probability = index * pitch, self.birads.probabilities[category]

@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 import slicer
-import vtk
 from slicer.i18n import tr as _
 
 import MammoDensityLib
@@ -17,10 +16,11 @@ from MammoDensityLib.results import BreastResult, ExamResult, ImageResult, Previ
 from MammoDensityLib.worker.protocol import Settings, pack_previews, unpack_previews
 
 from ..wording import area_cells, breakdown
-from .hierarchy import put_beside, study_tag, unique_name
+from .hierarchy import put_beside, study_tag
 from .images import Image
 from .stored import Node, from_text, remove_node, to_text
 from .studies import Study
+from .tables import Rows, add_table, fill_table
 
 _ANALYSIS = "MammoDensity.Analysis"
 _PREVIEWS = "MammoDensity.Previews"
@@ -74,9 +74,7 @@ def store_result(study: Study, analysis: Analysis, packed_previews: bytes) -> St
     result = Result.from_dict(analysis.result)
     for old in _tables_of(study):
         remove_node(old)
-    name = unique_name(f"Breast density {study_tag(study.images[0].volume.info)}")
-    table = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLTableNode", name)
-    _fill(table, result)
+    table = add_table(f"Breast density {study_tag(study.images[0].volume.info)}", _rows(result))
     node_ids = dict(zip((volume.info.path for volume in study.volumes()), study.node_ids, strict=True))
     for image in result.exams[0].images:
         table.AddNodeReferenceID(_SOURCE, node_ids[image.path])
@@ -90,8 +88,7 @@ def update_result(stored: StoredResult, result: Result, previews: Sequence[Previ
     """Other figures for the same images, as after a correction. The table, the panel and every export follow."""
     analysis = replace(stored.analysis, result=result.to_dict())
     with slicer.util.NodeModify(stored.table):
-        stored.table.RemoveAllColumns()
-        _fill(stored.table, result)
+        fill_table(stored.table, _rows(result))
         if previews is not None:
             stored.table.SetAttribute(_PREVIEWS, base64.b64encode(pack_previews([*previews])).decode())
         stored.table.SetAttribute(_ANALYSIS, to_text(analysis))
@@ -114,20 +111,13 @@ def _source_ids(table: Node) -> list[str]:
     return [table.GetNthNodeReferenceID(_SOURCE, index) for index in range(table.GetNumberOfNodeReferences(_SOURCE))]
 
 
-def _fill(table: Node, result: Result) -> None:
+def _rows(result: Result) -> Rows:
     """Scripts read these headings, so they are not translated."""
     [exam] = result.exams
     rows = [{"Part": name, **dict(_cells(part))} for name, part in (("Exam", exam), *breakdown(exam))]
     rows[0] |= {"Review": "; ".join(exam.review), "Review codes": "; ".join(exam.review_codes)}
     rows[0] |= {"Notes": " ".join(result.model.notes), "Notice": RESEARCH_ONLY}
-    for heading in rows[0]:
-        column = vtk.vtkStringArray()
-        column.SetName(heading)
-        for row in rows:
-            column.InsertNextValue(" ".join(row.get(heading, "").split()))  # Saved tables break at tabs and lines.
-        table.AddColumn(column)
-    table.SetUseColumnTitleAsColumnHeader(True)
-    table.SetLocked(True)
+    return rows
 
 
 def _cells(part: ExamResult | BreastResult | ImageResult) -> Iterator[tuple[str, str]]:

@@ -28,7 +28,10 @@ def from_text(kind: type[T], text: str, what: str) -> T:
 
 
 def remove_node(node: Node) -> None:
-    """With its display and storage nodes, which only the desktop's modules would tidy away."""
+    """With its item, display and storage nodes, which only the desktop's modules would tidy away."""
+    tree = slicer.mrmlScene.GetSubjectHierarchyNode()
+    if node.GetScene() and (item := tree.GetItemByDataNode(node)):
+        tree.RemoveItem(item, False, False)  # Neither the node nor the item's children.
     display = node.GetDisplayNode() if node.IsA("vtkMRMLDisplayableNode") else None
     for each in (display, node.GetStorageNode(), node):
         if each and each.GetScene():
