@@ -1,0 +1,1 @@
+"""Tissue masks as Segmentation nodes that a person can correct, and the areas that follow them."""
