@@ -25,6 +25,7 @@ from MammoDensityLib.worker.protocol import PREVIEWS_FILE, Request, voxels_file
 from . import dependencies, exports, preferences
 from .client import WorkerClient
 from .job import Job
+from .masks.corrections import Corrections
 from .scene import loading
 from .scene.hanging import hang
 from .scene.hierarchy import put_under_study
@@ -53,6 +54,7 @@ class MammoDensityLogic(ScriptedLoadableModuleLogic):
         self._changes: dict[str, Any] = {}
         self.labels = SiteLabels(preferences.site_folder())
         self.worker = WorkerClient()
+        self.masks = Corrections()
         self.while_installing: Callable[[], AbstractContextManager[object]] = nullcontext
 
     def take_scene_settings(self) -> None:
@@ -127,7 +129,9 @@ class MammoDensityLogic(ScriptedLoadableModuleLogic):
             if now.node_ids != chosen.node_ids or now.fingerprint() != fingerprint:
                 raise MammoDensityError(_("The study changed during the analysis, so its result was discarded."))
             previews = Path(scratch, PREVIEWS_FILE).read_bytes()
-            return store_result(chosen, Analysis(fingerprint, settings, answer), previews).result
+            store_result(chosen, Analysis(fingerprint, settings, answer), previews)
+            self.masks.flush()  # Edited masks are kept, and their areas take the place of the model's.
+            return _stored(chosen).result
 
         request = Request("analyze", settings, chosen.volumes())
         return self.worker.submit(request, store, fill=send_voxels, ends_with_scene=True)

@@ -17,10 +17,10 @@ from MammoDensityLib.errors import MammoDensityError
 from MammoDensityLib.tissue.label_image import OUTSIDE, SEGMENTS, on_grid
 
 from ..scene.images import Image
-from ..scene.stored import Node, remove_node
+from ..scene.stored import remove_node
 from ..scene.studies import Study, study_now
 from . import mask_files
-from .mask_nodes import mask_nodes, node_of, volume_of
+from .mask_nodes import mask_nodes, volume_of
 from .segments import restore_names, stamp_of, write_labels
 from .threshold import Threshold
 from .tissue_mask import Mask
@@ -37,12 +37,6 @@ class Corrections:
     def of(self, study: Study | None = None) -> list[Mask]:
         """One for each analysed image, or none without a result that has masks."""
         return self._tracker.sync(study_now(study))
-
-    def waiting(self, study: Study | None = None) -> list[Node]:
-        """The edited masks that have no result, as after an image was unticked. The next analysis takes them up."""
-        study = study_now(study)
-        counted = [mask.node for mask in self.of(study)]
-        return [node for node in map(node_of, study.images) if node and node not in counted]
 
     def set_threshold(self, image: Image, threshold: float) -> Mask:
         """From 0, where all of the breast is dense, to 1, where none is. The model's is 0.5. What was painted stays."""

@@ -14,7 +14,7 @@ from ..panel.widgets import CAUTION, SMALL, button, column, combo, label, row, s
 from ..scene.hanging import hang, shown_ids
 from .corrections import Corrections
 from .editor import area_line
-from .mask_nodes import mask_nodes
+from .mask_nodes import mask_nodes, node_of
 from .tissue_mask import Mask
 
 _STEPS = 100
@@ -32,7 +32,7 @@ class MasksSection:
         self._corrections, self._folder = corrections, Path.home()
         self._shown = Shown()
         self._masks: list[Mask] = []
-        self._hidden = False
+        self._visibility: object = None
         self.images = combo([], -1, lambda index: self._choose())
         self.images.sizeAdjustPolicy = qt.QComboBox.AdjustToMinimumContentsLengthWithIcon
         self.check = qt.QCheckBox(_("Show"))
@@ -66,7 +66,8 @@ class MasksSection:
         self._shown, chosen = shown, self._mask
         try:
             masks = self._corrections.of(shown.study) if shown.study else []
-            waiting = len(self._corrections.waiting(shown.study)) if shown.study else 0
+            images = shown.study.images if shown.study else ()
+            waiting = sum(node_of(image) is not None for image in images) - len(masks)
             notice = _WAITING.format(count=waiting) if waiting else _NO_MASKS if shown.stored and not masks else ""
         except MammoDensityError as error:
             masks, notice = [], str(error) if shown.stored else ""  # The panel tells of a result that is damaged.
@@ -106,10 +107,10 @@ class MasksSection:
     def _set_visibility(self) -> None:
         """Otherwise the eyes in the Data module decide."""
         hidden = self._shown.blinded or not self.check.checked
-        if hidden or self._hidden:
+        if hidden or self._visibility != (hidden, mask_nodes()):
+            self._visibility = hidden, mask_nodes()
             for node in mask_nodes():
                 node.SetDisplayVisibility(not hidden)
-        self._hidden = hidden
 
     def _choose(self) -> None:
         self._show_mask()

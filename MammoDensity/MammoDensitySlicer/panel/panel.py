@@ -11,6 +11,7 @@ from slicer.i18n import tr as _
 from MammoDensityLib.errors import MammoDensityError
 
 from ..logic import Loaded, MammoDensityLogic, PathLike
+from ..masks.section import MasksSection
 from ..scene import hanging, layouts
 from ..scene.images import Image
 from ..scene.loading import decoder
@@ -57,6 +58,8 @@ class Panel:
         self.analyze_button.minimumHeight = 2 * self.analyze_button.fontMetrics().height()
         self.activity = Activity(self.analyze_button, self.load_button)
         self.result = ResultView(logic)
+        self.masks = MasksSection(logic.masks)
+        self.on_close.append(self.masks.close)
         self.evidence = EvidenceControls()
         self.export = ExportControls(logic)
         self.calibration = CalibrationSection(logic)
@@ -65,6 +68,7 @@ class Panel:
         self.on_close.append(self.advanced.close)
         self.sections: list[Section] = [
             self.result,
+            self.masks,
             self.evidence,
             self.export,
             self.calibration,
