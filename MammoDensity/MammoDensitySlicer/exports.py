@@ -31,11 +31,11 @@ def check_target(kind: str, path: str) -> None:
         raise MammoDensityError(message.format(kind=kind.upper(), suffix=suffix, path=path))
 
 
-def to_file(worker: WorkerClient, stored: StoredResult, kind: str, path: str) -> Job:
+def to_file(worker: WorkerClient, stored: StoredResult, previews: bytes, kind: str, path: str) -> Job:
     return worker.submit(
         Request("export", arguments={"kind": kind, "path": path, "result": stored.analysis.result}),
         lambda answer, scratch: Path(path),
-        fill=lambda scratch: Path(scratch, PREVIEWS_FILE).write_bytes(stored.packed_previews),
+        fill=lambda scratch: Path(scratch, PREVIEWS_FILE).write_bytes(previews),
     )
 
 

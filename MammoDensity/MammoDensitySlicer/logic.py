@@ -26,6 +26,7 @@ from . import dependencies, exports, preferences
 from .client import WorkerClient
 from .job import Job
 from .masks.corrections import Corrections
+from .masks.mask_files import previews_with_edits
 from .scene import loading
 from .scene.hanging import hang
 from .scene.hierarchy import put_under_study
@@ -105,6 +106,7 @@ class MammoDensityLogic(ScriptedLoadableModuleLogic):
 
     def result(self, study: Study | None = None) -> Result | None:
         """The study's stored result, unless its images have changed since."""
+        self.masks.flush()
         stored = find_result(study_now(study))
         return stored.result if stored else None
 
@@ -139,12 +141,14 @@ class MammoDensityLogic(ScriptedLoadableModuleLogic):
     def export(self, kind: str, path: PathLike, study: Study | None = None) -> Job:
         """``kind`` is json, csv or html for a file, or sr for a folder that gets a DICOM structured report."""
         exports.check_target(kind, _absolute(path))
-        stored = _stored(study)
+        masks, stored = self.masks.of(study), _stored(study)
+        previews = previews_with_edits(stored, masks)
         self.prepare(dependencies.TO_WRITE_PAGES if kind == "html" else ())
-        return exports.to_file(self.worker, stored, kind, _absolute(path))
+        return exports.to_file(self.worker, stored, previews, kind, _absolute(path))
 
     def add_to_database(self, study: Study | None = None) -> Job:
         """Put the study's structured report into Slicer's DICOM database. The value says whether it was new."""
+        self.masks.flush()
         return exports.to_database(self.worker, _stored(study))
 
     def run_folder(self, folder: PathLike, out: PathLike, structured_reports: bool = False) -> Job:

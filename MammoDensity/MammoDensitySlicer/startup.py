@@ -16,6 +16,7 @@ from MammoDensityLib.io.files import walk
 from MammoDensityLib.io.read import is_dicom_mammogram
 
 from .dependencies import check_slicer
+from .masks.tracker import follow_edits
 from .scene import layouts
 from .scene.adoption import candidate_nodes, keep_headers
 from .scene.hanging import shown_ids
@@ -45,7 +46,7 @@ class Startup:
             slicer.app.connect("startupCompleted()", self._complete)
 
     def _complete(self) -> None:
-        _take_each(layouts.register, _register_sample, self._observe_scene, _stop_decoder_at_exit)
+        _take_each(layouts.register, _register_sample, self._observe_scene, follow_edits, _stop_decoder_at_exit)
 
     def _observe_scene(self) -> None:
         scene = slicer.mrmlScene

@@ -163,7 +163,7 @@ def test_a_mask_lies_on_its_image_however_that_is_stored(app, logic, editor, pha
     [mask] = logic.masks.of()
     logic.masks.open_editor(mask.image)
     voxels = np.squeeze(app.slicer.util.arrayFromVolume(mask.image.node))
-    layer = np.squeeze(app.slicer.util.arrayFromSegmentInternalBinaryLabelmap(mask.node, "Segment_2"))
+    layer = np.squeeze(app.slicer.util.arrayFromSegmentInternalBinaryLabelmap(mask.node, "MammoDensity_2"))
     tissue = voxels > 0.15 * voxels.max()
     assert np.mean((layer > 0) == tissue) > 0.9
 

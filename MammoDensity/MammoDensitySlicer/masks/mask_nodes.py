@@ -45,6 +45,7 @@ def add_node(image: Image) -> Node:
     name = unique_name(f"{image.node.GetName()} tissue")
     node = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLSegmentationNode", name)
     node.SetNodeReferenceID(_IMAGE, image.node.GetID())
+    node.SetAndObserveTransformNodeID(image.node.GetTransformNodeID())
     node.CreateDefaultDisplayNodes()
     display = node.GetDisplayNode()
     display.SetOpacity2DFill(0.22)

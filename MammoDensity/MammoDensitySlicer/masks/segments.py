@@ -18,7 +18,7 @@ Labelmap = Any
 MODEL_THRESHOLD = 0.5
 _THRESHOLD = "MammoDensity.Threshold"  # A tag of the dense segment, so that Undo takes it back with the pixels.
 _LABELMAP = slicer.vtkSegmentationConverter.GetBinaryLabelmapRepresentationName()
-_IDS = {label: f"Segment_{label}" for label in SEGMENTS}
+_IDS = {label: f"MammoDensity_{label}" for label in SEGMENTS}
 _LABEL_OF_ID = {segment_id: label for label, segment_id in _IDS.items()}
 _LABEL_OF_NAME = {segment.name.casefold(): label for label, segment in SEGMENTS.items()}
 _FILL = {NON_DENSE: 0.0}  # The tissue must show through, to be checked.
@@ -69,11 +69,11 @@ def write_labels(node: Node, image: Image, labels: np.ndarray, threshold: float 
             elif segment_id != segment_of(node, label):
                 segmentation.RemoveSegment(segment_id)
         for label in SEGMENTS:
-            segment = segmentation.GetSegment(segment_of(node, label) or _add_segment(node, label))
+            segment = segmentation.GetSegment(segment_of(node, label) or _add_segment(node, label, layer))
             segment.SetLabelValue(label)
             segment.AddRepresentation(_LABELMAP, layer)
         segmentation.GetSegment(segment_of(node, DENSE)).SetTag(_THRESHOLD, repr(float(threshold)))
-        layer.Modified()  # Which renews any surface, and tells the Save dialog.
+        layer.Modified()  # Which drops any surface that was made of the earlier labels.
 
 
 def restore_names(node: Node) -> None:
@@ -125,10 +125,14 @@ def _labels_of(node: Node) -> dict[str, int]:
     }
 
 
-def _add_segment(node: Node, label: int) -> str:
+def _add_segment(node: Node, label: int, layer: Labelmap) -> str:
     segmentation, own = node.GetSegmentation(), SEGMENTS[label]
-    segment_id = "" if segmentation.GetSegment(_IDS[label]) else _IDS[label]
-    segment_id = segmentation.AddEmptySegment(segment_id, own.name, [part / 255 for part in own.colour])
+    segment, segment_id = slicer.vtkSegment(), segmentation.GenerateUniqueSegmentID(_IDS[label])
+    segment.SetName(own.name)
+    segment.SetColor(*(part / 255 for part in own.colour))
+    segment.SetLabelValue(label)
+    segment.AddRepresentation(_LABELMAP, layer)
+    segmentation.AddSegment(segment, segment_id)
     if display := node.GetDisplayNode():
         display.SetSegmentOpacity2DFill(segment_id, _FILL.get(label, 1.0))
     return str(segment_id)

@@ -44,7 +44,7 @@ class Image:
     def voxels(self) -> np.ndarray:
         """Rows by columns, turned as the library's readers turn an NRRD or a NIfTI file. Previews cover these."""
         voxels = self._from_the_top()
-        return np.ascontiguousarray(voxels.swapaxes(0, 1) if self._on_its_side else voxels)
+        return np.ascontiguousarray(voxels.swapaxes(0, 1) if self.on_its_side else voxels)
 
     @property
     def checksum(self) -> str:
@@ -75,7 +75,7 @@ class Image:
     def plane(self, turn: Turn | None = None) -> tuple[np.ndarray, np.ndarray]:
         """The matrix from (column, row, depth) of ``voxels``, after any ``turn``, to RAS, and (columns, rows)."""
         plane = _turned(*self._grid(), Turn(rows_flipped=self._bottom_up))
-        return _turned(*_turned(*plane, Turn(transposed=self._on_its_side)), turn or Turn())
+        return _turned(*_turned(*plane, Turn(transposed=self.on_its_side)), turn or Turn())
 
     def _grid(self) -> tuple[np.ndarray, np.ndarray]:
         """The same for the node's own order of voxels, whichever of its axes is the flat one."""
@@ -96,7 +96,7 @@ class Image:
         return self.volume.display is None and bool(matrix[0, 0] < 0 < matrix[1, 1])
 
     @cached_property
-    def _on_its_side(self) -> bool:
+    def on_its_side(self) -> bool:
         """As nibabel and pynrrd store an array."""
         voxels = self._from_the_top()
         step = max(1, min(voxels.shape[:2]) // 256)

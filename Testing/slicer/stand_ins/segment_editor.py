@@ -11,6 +11,9 @@ class EditorWidget:
     """The calls of qMRMLSegmentEditorWidget that the module uses, and what a user does in it."""
 
     def __init__(self):
+        self._segmentations = slicer.vtkSlicerSegmentationsModuleLogic()  # It registers the representations.
+        self._segmentations.SetMRMLApplicationLogic(slicer.app.logic)
+        self._segmentations.SetMRMLScene(slicer.mrmlScene)
         self.logic = slicer.vtkSlicerSegmentEditorLogic()
         self.logic.SetMRMLApplicationLogic(slicer.app.logic)
         self.logic.SetMRMLScene(slicer.mrmlScene)
