@@ -137,10 +137,6 @@ class ImageResult:
     def likely_view(self) -> str | None:
         return self.view or self.inferred_view
 
-    @property
-    def view_inferred(self) -> bool:
-        return self.inferred_view is not None
-
 
 @dataclass(frozen=True)
 class BreastResult:

@@ -3,23 +3,31 @@
 import logging
 import shutil
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import qt
 import slicer
 from slicer.i18n import tr as _
 
 import MammoDensityLib
 from MammoDensityLib.errors import MammoDensityError
-from MammoDensityLib.worker.protocol import Reply, Request, decode, encode
+from MammoDensityLib.worker.protocol import Reply, Request, decode, encode, voxels_file
 
 from .job import Job
+from .scene.images import Image
 
 _LOG_KEPT_BYTES = 1500
 _PATIENCE_MS = 10_000
+
+
+def send_voxels(images: Sequence[Image], scratch: str) -> None:
+    for index, image in enumerate(images):
+        if image.volume.used:
+            np.save(voxels_file(scratch, index), image.voxels)
 
 
 class WorkerClient:

@@ -11,22 +11,25 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from slicer.i18n import tr as _
 from slicer.ScriptedLoadableModule import ScriptedLoadableModuleLogic
 
+from MammoDensityLib.cohort.reading_list import ReadingList
+from MammoDensityLib.cohort.results_file import ResultsFile
 from MammoDensityLib.errors import MammoDensityError
 from MammoDensityLib.results import Result, Skipped
-from MammoDensityLib.worker.protocol import PREVIEWS_FILE, Request, voxels_file
+from MammoDensityLib.worker.protocol import PREVIEWS_FILE, Request
 
 from . import dependencies, exports, preferences
-from .client import WorkerClient
+from .client import WorkerClient, send_voxels
 from .job import Job
 from .masks.corrections import Corrections
 from .masks.mask_files import previews_with_edits
+from .reading.session import Session
 from .scene import loading
 from .scene.hanging import hang
 from .scene.hierarchy import put_under_study
@@ -118,11 +121,6 @@ class MammoDensityLogic(ScriptedLoadableModuleLogic):
         fingerprint = chosen.fingerprint()
         preferences.store_settings(self.getParameterNode(), settings)
 
-        def send_voxels(scratch: str) -> None:
-            for index, image in enumerate(chosen.images):
-                if image.volume.used:
-                    np.save(voxels_file(scratch, index), image.voxels)
-
         def store(answer: dict[str, Any], scratch: str) -> Result:
             result = Result.from_dict(answer)
             if not result.exams:
@@ -136,7 +134,7 @@ class MammoDensityLogic(ScriptedLoadableModuleLogic):
             return _stored(chosen).result
 
         request = Request("analyze", settings, chosen.volumes())
-        return self.worker.submit(request, store, fill=send_voxels, ends_with_scene=True)
+        return self.worker.submit(request, store, fill=partial(send_voxels, chosen.images), ends_with_scene=True)
 
     def export(self, kind: str, path: PathLike, study: Study | None = None) -> Job:
         """``kind`` is json, csv or html for a file, or sr for a folder that gets a DICOM structured report."""
@@ -160,6 +158,21 @@ class MammoDensityLogic(ScriptedLoadableModuleLogic):
         return self.worker.submit(
             Request("folder", self.settings, arguments=arguments), lambda answer, scratch: answer["summary"]
         )
+
+    def open_reading_list(
+        self,
+        results: PathLike,
+        reader: str,
+        *,
+        flagged: bool = False,
+        blinded: bool = False,
+        images: PathLike | None = None,
+    ) -> Session:
+        """Step through the exams of a cohort's JSON, from where this reader stopped. ``images`` is their new folder."""
+        file = ResultsFile(Path(_absolute(results)), Path(_absolute(images)) if images else None)
+        reading = ReadingList(file, reader, flagged=flagged, blinded=blinded)
+        self.prepare(dependencies.TO_ANALYZE)
+        return Session(reading, self.worker, self.masks, self.settings)
 
     def record_category(self, category: str | None, study: Study | None = None) -> None:
         """Add your own category for a study to the site's labels, or withdraw it with ``None``."""

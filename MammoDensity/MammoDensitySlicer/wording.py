@@ -35,11 +35,10 @@ def file_name(path: str) -> str:
 
 def image_name(image: ImageInfo | ImageResult) -> str:
     """Only harmless characters, since Slicer shows a node's name as markup and a table's cells reach spreadsheets."""
-    detail = image.view if image.laterality and image.view else file_name(image.path)
-    detail += _KINDS.get(image.kind, "")
-    inferred = " " + _("(inferred)") if isinstance(image, ImageResult) and image.view_inferred else ""
-    if inferred and not image.laterality:
-        detail += f" {image.view}"
+    guess = image.inferred_view if isinstance(image, ImageResult) and not image.view else None
+    view, inferred = image.view or guess, " " + _("(inferred)") if guess else ""
+    detail = view if image.laterality and view else file_name(image.path)
+    detail += _KINDS.get(image.kind, "") + (f" {guess}" if guess and not image.laterality else "")
     return (re.sub(r"^\W+|[^\w .()-]", "", f"{image.laterality or ''} {detail}") or _("Mammogram")) + inferred
 
 

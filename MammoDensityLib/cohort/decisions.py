@@ -6,7 +6,7 @@ the disk before ``record`` returns, so a crash loses nothing and leaves at most 
 
 import json
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -27,7 +27,10 @@ _OPENING = b'{"format_version"'
 
 @dataclass(frozen=True)
 class ReadImage:
-    """``path`` is the result's, and ``file`` is absolute. ``mask`` is a corrected mask, with its ``area``."""
+    """``path`` is the result's, and ``file`` is absolute. ``mask`` is a corrected mask, with its ``area``.
+
+    ``slices`` are the other files of a volume.
+    """
 
     path: str
     file: str
@@ -35,6 +38,8 @@ class ReadImage:
     view: str | None = None
     mask: str | None = None
     area: Area | None = None
+    slices: tuple[str, ...] = ()
+    spacing_mm: tuple[float, float] | None = None
 
 
 @dataclass(frozen=True)
@@ -72,6 +77,11 @@ class Decision:
     def is_empty(self) -> bool:
         return not (self.verdict or self.has_reading or any(image.mask for image in self.images))
 
+    def with_files(self, files: Mapping[str, Sequence[str]]) -> "Decision":
+        """With the files that each path was found in."""
+        found = ((image, files.get(image.path) or (image.file, *image.slices)) for image in self.images)
+        return replace(self, images=tuple(replace(image, file=own[0], slices=(*own[1:],)) for image, own in found))
+
     def with_mask(self, path: str, mask: str | os.PathLike[str] | None, area: Area | None) -> "Decision":
         """With a corrected mask for the image at ``path``; ``None`` goes back to the model's."""
         if path not in (image.path for image in self.images):
@@ -95,15 +105,21 @@ class Decisions:
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.path, self.torn = Path(path), 0
         self._exams: dict[tuple[str | None, str], dict[str, Decision]] = {}
+        self._lines = 0
+        self.catch_up()
+
+    def catch_up(self) -> None:
+        """Take in the lines that were written since. The last is read again, since it may have been unfinished."""
         try:
-            lines = self.path.read_bytes().splitlines()
+            lines = self.path.read_bytes().split(b"\n")
         except FileNotFoundError:
             return
         except OSError as error:
-            raise MammoDensityError(f"Cannot read the decisions {path}: {error.strerror or error}") from error
-        for number, line in enumerate(lines, 1):
-            if line.strip(b"\0 "):  # A power cut can leave zeros.
+            raise MammoDensityError(f"Cannot read the decisions {self.path}: {error.strerror or error}") from error
+        for number, line in enumerate(lines[self._lines :], self._lines + 1):
+            if line.strip(b"\0 \r"):  # A power cut can leave zeros.
                 self._read(line, number)
+        self._lines = len(lines) - 1
 
     def __iter__(self) -> Iterator[Decision]:
         return (decision for readers in self._exams.values() for decision in readers.values())
@@ -115,8 +131,8 @@ class Decisions:
     def current(self, exam: ExamResult, reader: str) -> Decision:
         """This reader's decision so far, which is empty if she has made none."""
         images = tuple(
-            ReadImage(image.path, str(Path(image.path).absolute()), image.laterality, image.view)
-            for image in exam.images
+            ReadImage(own.path, str(Path(own.path).absolute()), own.laterality, own.view, spacing_mm=own.spacing_mm)
+            for own in exam.images
         )
         found = self._exams.get((exam.patient_id, exam.id), {}).get(reader)
         return found or Decision(exam.patient_id, exam.id, reader, images)
@@ -145,7 +161,7 @@ class Decisions:
         columns = {
             **dict.fromkeys(("path", "patient_id", "exam_id", "laterality", "view", "density"), str),
             **{f"vas_{number}": float for number in range(1, len(readers) + 1)},
-            **{"tissue_mask": str, "reader": str, "blinded": bool},
+            **{"tissue_mask": str, "reader": str, "blinded": bool, "spacing_mm": str},
         }
         exams = ([*found.values()] for found in self._exams.values() if found)
         write_rows(Rows(columns, (row for decisions in exams for row in _readings(decisions, readers))), path)
@@ -190,9 +206,10 @@ def _readings(decisions: Sequence[Decision], readers: Sequence[str]) -> Iterator
     if rejected or not (corrected or any(decision.has_reading for decision in decisions)):
         return
     scores = {decision.reader: decision.vas for decision in decisions}
-    for image in last.images:
+    for image, file in ((own, file) for own in last.images for file in (own.file, *own.slices)):
         yield [
-            *(image.file, last.patient_id or last.exam_id, last.exam_id, image.laterality, image.view),
+            *(file, last.patient_id or last.exam_id, last.exam_id, image.laterality, image.view),
             *(agreed_category(decisions), *map(scores.get, readers), corrected.get(image.path, image).mask),
             *(distinct(sorted(scores)), all_blinded(decisions)),
+            image.spacing_mm and "{:g}x{:g}".format(*image.spacing_mm),
         ]

@@ -14,7 +14,7 @@ from ..io.files import walk
 from ..io.mammogram import Mammogram
 from ..progress import Listener, Progress
 from ..results import Result, Skipped
-from .loading import decode_image, find_images, identity, sketch
+from .loading import decode_image, find_images, identity, preview_of, sketch
 from .protocol import PREVIEWS_FILE, Reply, Request, Volume, pack_previews, unpack_previews, voxels_file
 
 if TYPE_CHECKING:
@@ -31,6 +31,8 @@ def run(request: Request, send: Send) -> Answer:
         return _load(request, send)
     if request.job == "export":
         return _export(request)
+    if request.job == "tissue":
+        return _segment(request)
     if request.job not in _WITH_A_MODEL:
         raise MammoDensityError(f"The worker has no job {request.job!r}. Restart Slicer if you have just upgraded.")
     return _with_a_model(_WITH_A_MODEL[request.job], request, send)
@@ -84,6 +86,20 @@ def _analyze(request: Request, analyzer: "Analyzer", send: Send) -> Answer:
     previews = [image.preview for exam in result.exams for image in exam.images if image.preview]
     Path(request.scratch, PREVIEWS_FILE).write_bytes(pack_previews(previews))
     return result.to_dict()
+
+
+def _segment(request: Request) -> Answer:
+    """Only the masks, for images whose numbers a cohort's run has already given."""
+    from ..pipeline.tissue_model import split_off_tissue
+    from ..tissue.framing import frame_tissue
+
+    model, previews = split_off_tissue([*map(Path, request.settings.models)])[1], []
+    for index, volume in enumerate(request.volumes):
+        mammogram = volume.mammogram(np.load(voxels_file(request.scratch, index)))
+        tissue = model.load().measure(frame_tissue(mammogram, model.spec))
+        previews.append(replace(preview_of(mammogram), tissue=tissue.labels, denseness=tissue.denseness))
+    Path(request.scratch, PREVIEWS_FILE).write_bytes(pack_previews(previews))
+    return {"tissue_hash": model.hash}
 
 
 def _mammograms(request: Request) -> Iterator[Mammogram | Skipped]:

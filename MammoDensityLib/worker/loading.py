@@ -10,11 +10,13 @@ import numpy as np
 
 from ..errors import MammoDensityError, UnusableImageError
 from ..io.files import walk
-from ..io.mammogram import ImageInfo
+from ..io.mammogram import ImageInfo, Mammogram
+from ..io.raw import as_processed
 from ..io.read import is_dicom_mammogram, read_display, read_info, read_mammogram, read_stored
 from ..io.redundant_images import redundant
 from ..io.slices import merge_slices
-from ..results import Skipped
+from ..preprocessing.preview import picture_of
+from ..results import Preview, Skipped
 from .protocol import Volume
 
 MOST_FILES = 2000
@@ -66,6 +68,19 @@ def find_images(paths: Iterable[str]) -> Found:
     if len(images) > MOST_IMAGES:
         raise MammoDensityError(f"There are {len(images)} images to load, and the limit is {MOST_IMAGES}. {_INSTEAD}")
     return Found(tuple(images), tuple(skipped), left_out)
+
+
+def files_of_volume(path: Path, kind: str) -> list[str]:
+    """A result names one file of a projection. Its other slices are looked for in that file's folder."""
+    headers = []
+    for file in islice(path.parent.iterdir(), MOST_FILES) if kind == "projection" else ():
+        with suppress(UnusableImageError):
+            headers += [read_info(str(file))] if file.is_file() else []
+    return next(([*info.files] for info in merge_slices(headers) if str(path) in info.files), [str(path)])
+
+
+def preview_of(mammogram: Mammogram) -> Preview:
+    return Preview(mammogram.turn.undo(picture_of(as_processed(mammogram))))
 
 
 def needless_projections(images: Sequence[ImageInfo]) -> dict[int, str]:

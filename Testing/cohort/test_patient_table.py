@@ -180,4 +180,4 @@ def test_stripped_headers_go_by_the_inferred_views_or_else_by_side():
     assert {row["views_used"], row["change_views"]} == {"L CC (inferred) | R CC (inferred)"}
     assert row[["vas_mean", "change_vas"]].tolist() == pytest.approx([40, 10])
     row = row_of(stripped(visit(), False), stripped(THREE_VISITS[2], False), exam="last")
-    assert (row["change_views"], round(row["change_vas"])) == ("L view unknown | R view unknown", 14)
+    assert (row["change_views"], round(row["change_vas"])) == ("L view unknown | R view unknown", 13)

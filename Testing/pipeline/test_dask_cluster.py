@@ -50,7 +50,7 @@ def test_killing_a_worker_changes_nothing(tmp_path, monkeypatch):
 def test_the_command_gives_the_local_table_and_a_crash_costs_one_row(address, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     write_pictures(Path("in"), 3)[1].rename("in/crash.png")
-    monkeypatch.setattr("Decoder", FaultyDecoder)
+    monkeypatch.setattr("MammoDensityLib.pipeline.pipeline.Decoder", FaultyDecoder)
     assert main(["analyze", "in", "--csv-images", "dask.csv", "--scheduler", address]) == 0
     assert main(["analyze", "in", "--csv-images", "local.csv"]) == 0
     assert Path("dask.csv").read_bytes() == Path("local.csv").read_bytes()

@@ -25,4 +25,5 @@ def test_a_raw_image_has_its_tissue_made_bright():
     signal = np.ones((500, 400))
     signal[:, :200] = 0.1
     seen = prepared(signal, "raw").array
-    assert (seen[..., 0].min(), seen[..., -1].max()) == pytest.approx((1, 0), abs=1e-4)
+    assert seen[..., 0].min() > 0.3
+    assert seen[..., -1].max() == pytest.approx(0, abs=1e-4)

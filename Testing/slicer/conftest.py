@@ -35,6 +35,7 @@ def app(session_app, tmp_path, monkeypatch):
     logic.labels = SiteLabels(tmp_path / "site")
     preferences.remember_settings(Settings())
     app.slicer.dicomDatabase.files.clear()
+    app.widget.panel.reading.close()
     app.widget.panel.release()
     app.scene.Clear()
     app.select_module("MammoDensity")

@@ -1,6 +1,5 @@
 """What the tests of the tissue masks share."""
 
-
 import numpy as np
 import pytest
 
@@ -40,5 +39,3 @@ def counted(labels, spacing_mm):
     """An edited mask's ``Area`` as a tuple, counted without the library."""
     dense, non_dense = (np.sum(labels == label) * np.prod(spacing_mm) / 100 for label in (2, 1))
     return pytest.approx((dense + non_dense, dense, non_dense, 100 * dense / (dense + non_dense), "edited"), abs=0.011)
-
-

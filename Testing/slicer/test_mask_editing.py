@@ -24,7 +24,9 @@ def banner(app):
 def seen_in(app, node):
     display = node.GetDisplayNode()
     shown = display.GetVisibility() and display.GetVisibility2D()
-    return [at for at, view in app.views().items() if shown and display.IsDisplayableInView(view.mrmlSliceNode().GetID())]
+    return [
+        at for at, view in app.views().items() if shown and display.IsDisplayableInView(view.mrmlSliceNode().GetID())
+    ]
 
 
 def names(node):
@@ -35,10 +37,10 @@ def names(node):
 def test_each_view_has_its_own_segmentation(app, panel, logic, analysed, other_phantom):
     masks = logic.masks.of()
     assert {mask.name: seen_in(app, mask.node) for mask in masks} == {name: [at] for at, name in app.hung().items()}
-    for mask, image in zip(masks, logic.result().exams[0].images, strict=True):
-        assert names(mask.node) == [DENSE, FAT, MUSCLE]
-        assert astuple(replace(image.area, source="edited")) == counted(mask.labels(), image.spacing_mm)
-        assert (mask.edited, mask.area) == (False, image.area)
+    for each, image in zip(masks, logic.result().exams[0].images, strict=True):
+        assert names(each.node) == [DENSE, FAT, MUSCLE]
+        assert astuple(replace(image.area, source="edited")) == counted(each.labels(), image.spacing_mm)
+        assert (each.edited, each.area) == (False, image.area)
     assert "does not change BI-RADS, the VAS" in app.text()
 
     panel.hold(analysed, blinded=True)
@@ -73,7 +75,10 @@ def test_one_click_opens_the_editor_and_the_areas_follow_a_stroke(app, panel, lo
     assert marked == ["Exam", "Left breast", "L MLO"]
 
     [exam], gain = logic.result().exams, edit.area.dense_cm2 - mask.area.dense_cm2
-    breasts = {now.laterality: now.area.dense_cm2 - then.area.dense_cm2 for now, then in zip(exam.breasts, before.breasts, strict=True)}
+    breasts = {
+        now.laterality: now.area.dense_cm2 - then.area.dense_cm2
+        for now, then in zip(exam.breasts, before.breasts, strict=True)
+    }
     assert breasts == pytest.approx({"L": gain / 2, "R": 0}, abs=0.011)
     assert exam.area.dense_cm2 - before.area.dense_cm2 == pytest.approx(gain / 4, abs=0.011)
     assert (exam.birads, exam.vas, exam.review) == (before.birads, before.vas, before.review)

@@ -62,7 +62,7 @@ def test_an_edit_survives_saving_and_can_still_be_reset(app, panel, logic, mask,
     mask = named(logic, mask.name)
     assert (logic.result(), mask.threshold, len(segmentations(app))) == (edited, 0.3, 4)
     assert np.array_equal(mask.labels(), labels)
-    assert not mask.node.GetModifiedSinceRead()
+    assert mask.node.GetModifiedSinceRead() == name.endswith("mrb")  # Slicer marks all that comes from a bundle.
     logic.masks.reset(mask.image)
     assert logic.result() == model
     assert mask.node.GetModifiedSinceRead()  # Or the Save dialog would leave it unticked.

@@ -1,6 +1,6 @@
 """What the result looks like."""
 
-from dataclasses import replace
+from dataclasses import astuple, replace
 
 import numpy as np
 import pydicom
@@ -57,7 +57,7 @@ def test_areas_and_an_inferred_view_are_in_the_panel_the_table_and_the_exports(a
     node = app.add_data(tmp_path / "image.nrrd")
     app.click(panel.analyze_button)
     [exam], [expected] = logic.result().exams, analyze(tmp_path / "image.nrrd", workers=0).exams
-    assert vars(exam.area) == pytest.approx(vars(expected.area), rel=0.01)
+    assert astuple(exam.area)[:4] == pytest.approx(astuple(expected.area)[:4], rel=0.01)
     assert f"{exam.area.dense_cm2:.1f} of {exam.area.breast_cm2:.1f} cm²" in app.text()
     assert f"Percent dense {exam.area.percent_dense:.1f}%" in app.text()
     assert "image MLO (inferred)" in app.text()

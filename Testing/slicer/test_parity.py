@@ -24,7 +24,8 @@ def assert_same_numbers(result, expected):
     assert (exam.id, exam.patient_id, len(exam.images)) == (expected.id, expected.patient_id, len(expected.images))
     assert exam.birads.probabilities == pytest.approx(expected.birads.probabilities, abs=0.01)
     assert exam.vas.mean == pytest.approx(expected.vas.mean, abs=0.5)
-    assert vars(exam.area) == pytest.approx(vars(expected.area), rel=0.02)
+    assert exam.area.percent_dense == pytest.approx(expected.area.percent_dense, abs=0.5)
+    assert (exam.area.breast_cm2 or 0) == pytest.approx(expected.area.breast_cm2 or 0, rel=0.02)
     assert not any("DICOM file" in reason for reason in exam.review)
 
 

@@ -48,8 +48,9 @@ class Corrections:
         if self._slide is None or self._slide[0] != _state(mask):
             self._slide = None, Threshold(mask.labels(), mask.threshold, mask.preview)
         write_labels(mask.node, mask.image, self._slide[1].labels_at(threshold), threshold)
+        mask = self._mask(image)
         self._slide = _state(mask), self._slide[1]
-        return self._mask(image)
+        return mask
 
     def set_labels(self, image: Image, labels: np.ndarray) -> Mask:
         """``labels`` are as those of ``Mask.labels``."""

@@ -66,7 +66,7 @@ def _with_edits(exam: ExamResult, edits: Mapping[int, Area | None]) -> ExamResul
 
 
 def _weights(images: Sequence[ImageResult]) -> list[float]:
-    """A breast of unfamiliar images has no weight in its exam, and rests on them: equally within a view, then across."""
+    """A breast of unfamiliar images has no weight in its exam, and rests on them, with the same say for each view."""
     if any(image.weight for image in images):
         return [image.weight for image in images]
     return [1 / sum(other.view == image.view for other in images) if image.view else 1 for image in images]

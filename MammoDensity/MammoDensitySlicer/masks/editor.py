@@ -57,7 +57,9 @@ class _Banner:
         self.image, self.means = label(bold=True), label()
         self.remarks = label(style=CAUTION)
         self.back = button(_("Back to MammoDensity"), _go_back)
-        limits = label(_("Edits change the areas only, not BI-RADS or the VAS. There is nothing to apply."), scale=SMALL)
+        limits = label(
+            _("Edits change the areas only, not BI-RADS or the VAS. There is nothing to apply."), scale=SMALL
+        )
         self.widget = column(self.image, row(self.means, self.back, stretch=0), limits, self.remarks)
         tracker().watchers.append(lambda mask: self._show())
 
@@ -75,7 +77,9 @@ class _Banner:
         node = self._settings.GetSegmentationNode()
         volume = node and volume_of(node)
         study = survey().study_of([volume.GetID()]) if volume else None
-        mask = next((mask for mask in tracker().sync(study, create=False) if mask.node is node), None) if study else None
+        mask = (
+            next((mask for mask in tracker().sync(study, create=False) if mask.node is node), None) if study else None
+        )
         self.widget.visible = mask is not None
         if study and mask and (stored := find_result(study)):
             [exam], side = stored.result.exams, mask.image.volume.info.laterality

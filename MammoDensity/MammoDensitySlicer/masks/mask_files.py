@@ -98,7 +98,9 @@ def _source(image: Image) -> ImageInfo:
     order = -1 if image.on_its_side else 1
     rows, columns = image.plane()[1].tolist()[::-order]
     spacing_mm = image.spacing_mm
-    return replace(info, shape=(rows, columns), spacing_mm=spacing_mm and (spacing_mm[::order][0], spacing_mm[::order][1]))
+    return replace(
+        info, shape=(rows, columns), spacing_mm=spacing_mm and (spacing_mm[::order][0], spacing_mm[::order][1])
+    )
 
 
 def _cells(image: Image, exam: str) -> tuple[str | None, ...]:

@@ -68,7 +68,8 @@ class MasksSection:
             masks = self._corrections.of(shown.study) if shown.study else []
             images = shown.study.images if shown.study else ()
             waiting = sum(node_of(image) is not None for image in images) - len(masks)
-            notice = _WAITING.format(count=waiting) if waiting else _NO_MASKS if shown.stored and not masks else ""
+            lacking = shown.stored and not (masks or shown.held)
+            notice = _WAITING.format(count=waiting) if waiting else _NO_MASKS if lacking else ""
         except MammoDensityError as error:
             masks, notice = [], str(error) if shown.stored else ""  # The panel tells of a result that is damaged.
         masks.sort(key=lambda mask: (mask.image.volume.info.laterality != "R", mask.name))
@@ -88,7 +89,9 @@ class MasksSection:
             self.images.clear()
             self.images.addItems([mask.name + (" " + _("(edited)") if mask.edited else "") for mask in masks])
             volumes = [mask.image.node for mask in masks]
-            self.images.currentIndex = volumes.index(chosen.image.node) if chosen and chosen.image.node in volumes else 0
+            self.images.currentIndex = (
+                volumes.index(chosen.image.node) if chosen and chosen.image.node in volumes else 0
+            )
         self._show_mask()
 
     def _show_mask(self) -> None:

@@ -108,12 +108,12 @@ def follow_volume(node: Node, volume: Node) -> None:
         node.SetAndObserveTransformNodeID(volume.GetTransformNodeID())
     converter, then, now = slicer.vtkSegmentationConverter, slicer.vtkOrientedImageData(), _volume_grid(volume)
     text = node.GetSegmentation().GetConversionParameter(converter.GetReferenceImageGeometryParameterName())
-    if text and converter.DeserializeImageGeometry(text, then, False) and then.GetExtent() == now.GetExtent():
-        if not slicer.vtkOrientedImageDataResample.DoGeometriesMatch(then, now):
-            move = vtk.vtkTransform()
-            move.SetMatrix((_matrix(now) @ np.linalg.inv(_matrix(then))).ravel())
-            node.GetSegmentation().ApplyLinearTransform(move)
-            node.SetReferenceImageGeometryParameterFromVolumeNode(volume)
+    comparable = text and converter.DeserializeImageGeometry(text, then, False) and then.GetExtent() == now.GetExtent()
+    if comparable and not slicer.vtkOrientedImageDataResample.DoGeometriesMatch(then, now):
+        move = vtk.vtkTransform()
+        move.SetMatrix((_matrix(now) @ np.linalg.inv(_matrix(then))).ravel())
+        node.GetSegmentation().ApplyLinearTransform(move)
+        node.SetReferenceImageGeometryParameterFromVolumeNode(volume)
 
 
 def _labels_of(node: Node) -> dict[str, int]:

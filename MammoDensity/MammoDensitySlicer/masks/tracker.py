@@ -142,9 +142,10 @@ class Tracker:
             if not slicer.mrmlScene.IsNodePresent(node):
                 del self._measured[node]
                 self._news.pop(node, None)
-            elif not nodes.volume_of(node) and known.stamp == stamp_of(node):
-                if not (known.mask.edited or known.mask.remarks):
-                    remove_node(node)
+            elif not (nodes.volume_of(node) or known.mask.edited or known.mask.remarks) and known.stamp == stamp_of(
+                node
+            ):
+                remove_node(node)
 
     def _observe(self) -> None:
         nodes.keep_to_own_views()

@@ -12,6 +12,7 @@ from MammoDensityLib.errors import MammoDensityError
 
 from ..logic import Loaded, MammoDensityLogic, PathLike
 from ..masks.section import MasksSection
+from ..reading.section import ReadingSection
 from ..scene import hanging, layouts
 from ..scene.images import Image
 from ..scene.loading import decoder
@@ -66,6 +67,8 @@ class Panel:
         self.folder = FolderSection(logic)
         self.advanced = AdvancedSection(logic, lambda: self._soon.start())
         self.on_close.append(self.advanced.close)
+        self.reading = ReadingSection(logic, self.hold, self.release)
+        self.on_close.insert(0, self.reading.close)
         self.sections: list[Section] = [
             self.result,
             self.masks,
@@ -77,6 +80,7 @@ class Panel:
         ]
         self.widget = column(
             label(_("Research use only. Not a medical device."), bold=True, scale=SMALL),
+            self.reading.widget,
             self._chooser,
             self.hint,
             self.images_section,
@@ -155,10 +159,12 @@ class Panel:
         self.studies.addItems([each.title for each in self._found.studies] or [_("No study in the scene")])
         if self._found.studies:
             self.studies.currentIndex = self._found.studies.index(study) if study else -1
-        self._chooser.enabled = self._held is None
+        # A reading list shows the cohort's numbers, which another analysis or a changed view would replace.
+        for widget in (self._chooser, self.analyze_button, self.calibration.widget, self.folder.widget):
+            widget.visible = self._held is None
         say(self.hint, "" if study or self._held or decoder().job else _ELSEWHERE if self._found.studies else _EMPTY)
         self.images.update(study, self._found)
-        self.images_section.visible = bool(study or self._found.others)
+        self.images_section.visible = bool(study or self._found.others) and self._held is None
         self._show(study, prior, blinded, self._hang(study, prior))
 
     def _hang(self, study: Study | None, prior: Study | None) -> bool:
@@ -177,7 +183,7 @@ class Panel:
             self.activity.tell(error=str(error))
         if (stored and stored.table) != (self.shown.stored and self.shown.stored.table):
             self.images_section.collapsed = stored is not None
-        self.shown = Shown(study, stored, prior, blinded, rehung)
+        self.shown = Shown(study, stored, prior, blinded, rehung, self._held is not None)
         for part in self.sections:
             part.update(self.shown)
         self._observe()

@@ -10,13 +10,17 @@ from .widgets import Widget
 
 @dataclass(frozen=True)
 class Shown:
-    """``rehung`` says that the views have just been filled anew, which clears their layers."""
+    """``rehung`` says that the views have just been filled anew, which clears their layers.
+
+    ``held`` is a reading list's exam, whose result is the cohort's.
+    """
 
     study: Study | None = None
     stored: StoredResult | None = None
     prior: Study | None = None
     blinded: bool = False
     rehung: bool = False
+    held: bool = False
 
     @property
     def answer(self) -> StoredResult | None:

@@ -72,8 +72,7 @@ def find_result(study: Study) -> StoredResult | None:
 def store_result(study: Study, analysis: Analysis, packed_previews: bytes) -> StoredResult:
     """Replaces the earlier results of these images."""
     result = Result.from_dict(analysis.result)
-    for old in _tables_of(study):
-        remove_node(old)
+    remove_results(study)
     table = add_table(f"Breast density {study_tag(study.images[0].volume.info)}", _rows(result))
     node_ids = dict(zip((volume.info.path for volume in study.volumes()), study.node_ids, strict=True))
     for image in result.exams[0].images:
@@ -82,6 +81,11 @@ def store_result(study: Study, analysis: Analysis, packed_previews: bytes) -> St
     table.SetAttribute(_ANALYSIS, to_text(analysis))
     put_beside(table, study.images[0].node)
     return StoredResult(table, analysis)
+
+
+def remove_results(study: Study) -> None:
+    for table in _tables_of(study):
+        remove_node(table)
 
 
 def update_result(stored: StoredResult, result: Result, previews: Sequence[Preview] | None = None) -> StoredResult:

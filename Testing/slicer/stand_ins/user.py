@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import pydicom
 import slicer
 import vtk
-from PySide6 import QtWidgets
+from PySide6 import QtCore, QtTest, QtWidgets
 
 
 class User:
@@ -119,6 +119,15 @@ class User:
     def type(self, field, text):
         field.edit.text = str(text)
         field.edit._native.editingFinished.emit()
+
+    def press(self, keys):
+        """Real key events, to whatever has the focus. A line break is Enter."""
+        window = self.widget.parent._native
+        window.activateWindow()
+        self.processEvents()
+        for key in keys:
+            QtTest.QTest.keyClick(window.focusWidget() or window, QtCore.Qt.Key.Key_Return if key == "\n" else key)
+            self.processEvents()
 
     def labels(self, widget=None):
         """The labels on screen, from the top down."""
