@@ -34,7 +34,7 @@ class MammogramPlugin(DICOMPlugin):
     def examineForImport(self, series: Sequence[Sequence[str]]) -> list[Any]:
         """A series is claimed whole or not at all, since the browser loads it through one plugin."""
         images: list[ImageInfo] = []
-        others = []
+        others: list[Any] = []
         for files in series:
             if all(map(is_our_report, files)):
                 others += map(_report_loadable, files)

@@ -96,7 +96,11 @@ class MammoDensityLogic(ScriptedLoadableModuleLogic):
             _loaded([image], [], show)
 
         return loading.start_loading(
-            _absolute_paths(paths), survey().images, arrived, lambda *found: _loaded(*found, show), sketch=show
+            _absolute_paths(paths),
+            survey().images,
+            arrived,
+            lambda images, skipped: _loaded(images, skipped, show),
+            sketch=show,
         )
 
     def studies(self) -> tuple[Study, ...]:

@@ -68,8 +68,9 @@ class _Method(nn.Module):
 def _linear(inputs: Any, weight: Any, bias: Any = None) -> Any:
     """Gemm takes a weight as torch stores it. For the usual MatMul, transposing them all doubles the time to load."""
     outputs, width = weight.shape
-    rows = op.Gemm(op.Reshape(inputs, op.Constant(value_ints=[-1, width])), weight, bias, transB=1)
-    return op.Reshape(rows, op.Concat(op.Shape(inputs, end=-1), op.Constant(value_ints=[outputs]), axis=0))
+    ops: Any = op  # Its annotations do not know that these constants are integers.
+    rows = ops.Gemm(ops.Reshape(inputs, ops.Constant(value_ints=[-1, width])), weight, bias, transB=1)
+    return ops.Reshape(rows, ops.Concat(ops.Shape(inputs, end=-1), ops.Constant(value_ints=[outputs]), axis=0))
 
 
 def _without_weights(model: ir.Model, names: Sequence[str]) -> dict[str, list[int]]:
@@ -86,7 +87,7 @@ def _without_weights(model: ir.Model, names: Sequence[str]) -> dict[str, list[in
         graph.inputs.remove(value)
         if (tensor := tensors[name]) is not None and value.uses():
             value.const_value = ir.ExternalTensor(
-                "weights", 0, tensor.nbytes, tensor.dtype, shape=tensor.shape, name=name
+                "weights", 0, tensor.nbytes, tensor.dtype, shape=ir.Shape(tensor.shape.numpy()), name=name
             )
             graph.register_initializer(value)
             shapes[name] = [*tensor.shape.numpy()]

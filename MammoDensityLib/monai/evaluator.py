@@ -50,6 +50,6 @@ def _unusable_image(error: RuntimeError) -> UnusableImageError:
     cause: BaseException | None = error
     while cause and not isinstance(cause, UnusableImageError):
         cause = cause.__cause__
-    if not cause:
+    if not isinstance(cause, UnusableImageError):
         raise error
     return cause

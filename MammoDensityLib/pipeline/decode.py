@@ -73,7 +73,7 @@ class Decoder:
         try:
             mammogram, inputs, raw_inputs = self._prepared(located)
             picture = _picture(mammogram) if self.previews else None
-            tissue = self.tissue and (self.tissue, self._frame(mammogram, self.tissue.spec))
+            tissue = (self.tissue, self._frame(mammogram, self.tissue.spec)) if self.tissue else None
         except UnusableImageError as error:
             return Skipped(path, str(error))
         except MammoDensityError:

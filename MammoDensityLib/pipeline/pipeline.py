@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import cached_property
 from numbers import Real
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from ..errors import MammoDensityError
 from ..io.exams import Inventory, scan, scan_manifest
@@ -61,7 +61,7 @@ class Pipeline:
     ) -> None:
         if workers is not None and workers not in range(MOST_WORKERS + 1):
             raise MammoDensityError(f"The number of workers must be from 0 to {MOST_WORKERS}; found {workers!r}.")
-        if not isinstance(level, Real):
+        if not isinstance(cast(object, level), Real):
             raise MammoDensityError(f"The level must be a number, such as 0.9; found {level!r}.")
         parse_device(device)
         self.model_was_chosen, self.device, self.notify = bool(model or profile), device, notify
@@ -78,10 +78,8 @@ class Pipeline:
         self.force, self.workers, self.previews, self.scheduler = force, workers, previews, scheduler
         hashes = frozenset(self.summary.hashes.values())
         self._choice = ModelChoice(portable(folders.values()), hashes, digest(bundles), device)
-        self._specs, self._raw_specs = (
-            tuple(dict.fromkeys(bundle.preprocessing for bundle in bundles.values() if takes_raw(bundle) == raw))
-            for raw in (False, True)
-        )
+        self._specs = tuple(dict.fromkeys(own.preprocessing for own in bundles.values() if not takes_raw(own)))
+        self._raw_specs = tuple(dict.fromkeys(own.preprocessing for own in bundles.values() if takes_raw(own)))
         self._scanning: dict[str, Any] = {
             "force": force,
             "raw": not self._specs,

@@ -39,7 +39,7 @@ def split_off_tissue(folders: Sequence[Path]) -> tuple[list[Path], TissueModel]:
         raise MammoDensityError(f"Give one tissue model; found {' and '.join(map(str, own))}.")
     folder = own[0] if own else DEFAULT_TISSUE
     bundle = read_bundle(folder)
-    tissue = TissueModel(*portable([folder]), model_hash(folder, bundle), bundle.preprocessing, bundle.notes)
+    tissue = TissueModel(portable([folder])[0], model_hash(folder, bundle), bundle.preprocessing, bundle.notes)
     return [each for each in folders if each not in own], tissue
 
 

@@ -20,7 +20,7 @@ def _against_figures(figure: Figure, assessment: PercentDenseAssessment) -> None
 def _bland_altman(figure: Figure, assessment: PercentDenseAssessment) -> None:
     axes, (theirs, ours), figures = figure.subplots(), assessment.points.T, assessment.by_image
     scatter(axes, (theirs + ours) / 2, ours - theirs, 0)
-    axes.axhline(figures.bias.value, **GUIDE | {"linestyle": "-"})
+    axes.axhline(figures.bias.value, **GUIDE).set_linestyle("-")
     for limit in (figures.lower_limit, figures.upper_limit):
         axes.axhline(limit.value, **GUIDE)
     axes.set(xlabel="Mean of the two (%)", ylabel="Measured minus yours (points)")

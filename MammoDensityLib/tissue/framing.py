@@ -23,7 +23,8 @@ def frame_tissue(mammogram: Mammogram, spec: Preprocessing) -> TissueInput:
     edited = read_mask(info.tissue_mask, shape) if info.tissue_mask else None
     pixels = working_pixels(mammogram)
     field = find_field(pixels)
-    return TissueInput(info, turn, pixels.shape, field and _framed(field, (spec.rows, spec.columns)), edited)
+    framed = _framed(field, (spec.rows, spec.columns)) if field else None
+    return TissueInput(info, turn, pixels.shape, framed, edited)
 
 
 def working_pixels(mammogram: Mammogram) -> np.ndarray:

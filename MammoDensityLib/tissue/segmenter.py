@@ -65,13 +65,13 @@ class Segmenter:
 
     def _delineate(self, framed: Framed, view: str | None) -> tuple[Delineation, slice] | None:
         """Also the order in which it took the rows: an export may be upside down, with no header to say so."""
-        rows, maps = np.s_[:], self._maps(framed.array)
+        rows, maps = slice(None, None, 1), self._maps(framed.array)
         if view != "CC" and (plainness := muscle_plainness(maps)) < _PLAIN_MUSCLE:
             upended = self._maps(framed.array[:, ::-1])
             if muscle_plainness(upended) > plainness + _PLAIN_MUSCLE / 2:
-                rows, maps = np.s_[::-1], upended
+                rows, maps = slice(None, None, -1), upended
         found = delineate(maps, framed.array[1, rows], framed.above_air[rows])
-        return found and (found, rows)
+        return (found, rows) if found else None
 
     def _maps(self, array: np.ndarray) -> np.ndarray:
         return self._graph.run(array[None])["maps"][0]

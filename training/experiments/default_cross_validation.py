@@ -120,13 +120,13 @@ def _table_names(data: TuningSet) -> np.ndarray:
     return np.array([f"{image.table.parent.name}/{image.table.name}" for image in data.images])
 
 
-def parse_run(description: str | None, arguments: Sequence[str] | None = None) -> Run:
+def parse_run(description: str | None, tables: Sequence[str] = TRAINING_TABLES) -> Run:
     parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data", type=Path, metavar="DATA")
     parser.add_argument("--out", type=Path, default=Path("runs/default"), metavar="DIR")
     parser.add_argument("--cache", type=Path, default=Path("runs/cache"), metavar="DIR")
-    options = parser.parse_args(arguments)
-    return Run(tuple(options.data / name for name in TRAINING_TABLES), options.out, options.cache, resume=True)
+    options = parser.parse_args()
+    return Run(tuple(options.data / name for name in tables), options.out, options.cache, resume=True)
 
 
 def main() -> None:

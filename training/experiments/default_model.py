@@ -35,7 +35,11 @@ _EXPORTS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "Gamma 0.8": lambda pixels: pixels**0.8,
     "Gamma 1.25": lambda pixels: pixels**1.25,
 }
-_TURNS = {"Turned by 180 degrees": np.flip, "Flipped top to bottom": np.flipud, "On its side": np.rot90}
+_TURNS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
+    "Turned by 180 degrees": np.flip,
+    "Flipped top to bottom": np.flipud,
+    "On its side": np.rot90,
+}
 
 
 def agreement(pipeline: Pipeline, manifests: Sequence[Path]) -> str:

@@ -14,7 +14,7 @@ from pydicom import Dataset, FileMetaDataset
 from pydicom.uid import ExplicitVRLittleEndian
 from scipy.stats import spearmanr
 
-from MammoDensityLib import Analyzer
+from MammoDensityLib import Analyzer, ImageInfo
 from MammoDensityLib.io.manifest import read_manifest
 from MammoDensityLib.io.read import read_mammogram
 from MammoDensityLib.preprocessing.resize import resize
@@ -36,7 +36,7 @@ _SLICE_MM = 2
 
 def pictures_of(manifest: Path, per_category: int) -> Iterator[np.ndarray]:
     """One picture a woman, and as many women of each category as there are, up to ``per_category``."""
-    women = defaultdict(dict[Any, Any])
+    women: dict[int | None, dict[str | None, ImageInfo]] = defaultdict(dict)
     images = read_manifest(manifest).images
     for index in np.random.default_rng(0).permutation(len(images)):
         women[images[index].labels.density].setdefault(images[index].patient_id, images[index])
@@ -88,7 +88,8 @@ def _dataset(values: np.ndarray, bits: int, **attributes: Any) -> Dataset:
     dataset.file_meta = FileMetaDataset()
     dataset.file_meta.TransferSyntaxUID = ExplicitVRLittleEndian
     dataset.set_pixel_data(values, "MONOCHROME2", bits)
-    dataset.update(attributes)
+    for keyword, value in attributes.items():
+        setattr(dataset, keyword, value)
     return dataset
 
 

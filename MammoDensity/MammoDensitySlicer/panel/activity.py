@@ -20,7 +20,7 @@ class Activity:
         self.triggers = triggers
         self._job: Job | None = None
         self.bar = qt.QProgressBar()
-        self.cancel_button = button(_("Cancel"), lambda: self._job and self._job.cancel())
+        self.cancel_button = button(_("Cancel"), lambda: self._job.cancel() if self._job else None)
         self.running = row(self.bar, self.cancel_button, stretch=0)
         self.status, self.error = label(scale=SMALL), label(style=ALARM)
         self.widget = column(self.running, self.status, self.error)

@@ -196,7 +196,7 @@ class ReadingSection:
         reading, decision, exam = session.list, session.list.decision, session.list.exam
         place = _("Exam {number:,} of {count:,}, {decided:,} decided")
         patient = exam.patient_id and _("Patient {id}").format(id=exam.patient_id)
-        who = " · ".join(filter(None, (patient, exam.study_date or exam.id, session.busy and _("loading…"))))
+        who = " · ".join(filter(None, (patient, exam.study_date or exam.id, _("loading…") * session.busy)))
         counts = {"number": reading.index + 1, "count": len(reading.entries), "decided": reading.decided}
         self.title.text = f"{place.format(**counts)}\n{who}"
         say(self.notices, "\n".join(filter(None, (*session.notices, reading.warning))))
