@@ -1,8 +1,10 @@
 """Installing what Slicer lacks, on first use, with every package that it has pinned to its version."""
 
+import sys
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
+from functools import partial
 from importlib import import_module, metadata
 from pathlib import Path
 from subprocess import CalledProcessError
@@ -25,6 +27,10 @@ LOWEST_VERSIONS = {
     "openpyxl": "3.1",
     "jinja2": "3.1",
 }
+
+# The last release for Slicer on macOS, and much smaller than later ones. Only its offline tools need SymPy.
+_SMALL_RUNTIME = ",<1.24" if sys.version_info < (3, 14) else ""
+_NEEDLESS = ["sympy"]
 
 _installing = Lock()  # The question and the installer both run the event loop, so another request can arrive.
 
@@ -73,14 +79,19 @@ def _install(missing: list[str]) -> None:
         raise MammoDensityError(message.format(names=names))
     try:
         with _constraints(free=missing) as constraints:
-            pip_ensure(
-                [*map(_requirement, missing)],
+            install = partial(
+                pip_ensure,
                 constraints=constraints,
                 prompt_install=False,
                 prompt_restart=False,
                 requester="MammoDensity",
                 skip_in_testing=False,
             )
+            # Apart, since skipping a package also does without pip's resolver.
+            if "onnxruntime" in missing:
+                install([_requirement("onnxruntime") + _SMALL_RUNTIME], skip_packages=_NEEDLESS)
+            if others := [_requirement(package) for package in missing if package != "onnxruntime"]:
+                install(others)
     except (CalledProcessError, OSError) as error:
         message = _(
             "Cannot install {names} ({cause}). pip's log is in the Python console. Check the network, the proxy and "

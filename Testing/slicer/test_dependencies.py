@@ -55,9 +55,9 @@ def test_the_first_analyze_asks_once_installs_alone_and_pins_what_slicer_has(app
     machine.meanwhile = try_again
     for _ in range(2):
         app.click(panel.analyze_button)
-    [question], [(requirements, pins)] = machine.questions, machine.installs
+    [question], [(runtime, pins), (others, same_pins)] = machine.questions, machine.installs
     assert "needs onnxruntime, safetensors." in question
-    assert [Requirement(each).name for each in requirements] == ["onnxruntime", "safetensors"]
+    assert (runtime, others, same_pins) == (["onnxruntime>=1.23.2,<1.24"], ["safetensors>=0.4"], pins)
     assert {f"{name}=={metadata.version(name)}" for name in ("numpy", "scipy", "pydicom", "pillow", "pip")} <= set(pins)
     assert not any(pin.startswith(("onnxruntime==", "safetensors==")) for pin in pins)
     assert logic.result() is not None

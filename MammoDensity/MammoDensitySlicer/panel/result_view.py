@@ -15,6 +15,8 @@ from .charts import ProbabilityBars, VasCurve
 from .shown import Shown
 from .widgets import ALARM, CAUTION, SMALL, Holder, Widget, bullets, column, label, row, rule, say, table
 
+Part = ExamResult | BreastResult | ImageResult
+
 _BADGE = "background: {}; color: white; border-radius: 6px;"
 _WHY_WIDE = "are wide because"  # Of the model's notes, this one belongs beside the set.
 _OUTDATED = _("The settings have changed since this result. Click Analyze to apply them.")
@@ -107,25 +109,31 @@ def _area(area: Area) -> Iterator[Widget]:
 def _details(result: Result) -> Iterator[Widget]:
     [exam] = result.exams
     header = ["", *(("BI-RADS", _("P(dense)")) if exam.birads else ()), *(("VAS",) if exam.vas else ())]
+    parts = [(_("Exam"), exam), *breakdown(exam)]
     if exam.area:
         yield from _area(exam.area)
-        header += _("Breast\ncm²"), _("Dense\ncm²"), _("Non-dense\ncm²"), _("Percent\ndense")
-    parts = [(_("Exam"), exam), *breakdown(exam)]
+        header.append(_("Percent dense"))
     yield table(header, [_part(name, part, exam.area is not None) for name, part in parts])
+    if any(image.area and image.area.breast_cm2 is not None for image in exam.images):
+        header = ["cm²", _("Breast"), _("Dense"), _("Non-dense")]
+        yield table(header, [_labels(name, part, area_cells(part.area)[:3]) for name, part in parts])
     if result.skipped:
         yield label(skip_lines(result.skipped))
     yield rule()
     yield label("\n".join(_basis(result)), scale=SMALL)
 
 
-def _part(name: str, part: ExamResult | BreastResult | ImageResult, with_area: bool) -> list[Widget]:
+def _part(name: str, part: Part, with_area: bool) -> list[Widget]:
+    cells = [part.birads.category, share(part.birads.probability_dense)] if part.birads else []
+    cells += [f"{part.vas.mean:.0f}%"] if part.vas else []
+    return _labels(name, part, cells + (area_cells(part.area)[3:] if with_area else []))
+
+
+def _labels(name: str, part: Part, cells: list[str]) -> list[Widget]:
     whole = not isinstance(part, ImageResult)
     if isinstance(part, ImageResult):
         marks = [_("UNFAMILIAR")] * part.unfamiliar + [_("edited")] * bool(part.area and part.area.source == "edited")
         name = f"    {name}" + "".join(f" ({mark})" for mark in marks)
-    cells = [part.birads.category, share(part.birads.probability_dense)] if part.birads else []
-    cells += [f"{part.vas.mean:.0f}%"] if part.vas else []
-    cells += area_cells(part.area) if with_area else []
     return [label(name, bold=whole, wrap=not whole), *(label(cell, bold=whole, wrap=False) for cell in cells)]
 
 

@@ -223,7 +223,8 @@ def _vas_text(decision: Decision) -> str:
 
 def _status(decision: Decision) -> str:
     verdicts = {"accepted": _("accepted"), "rejected": _("rejected")}
-    reading = _("your blinded reading") if decision.blinded else _("your reading, not blinded")
+    own = ", ".join(filter(None, (decision.category, _vas_text(decision) and f"VAS {_vas_text(decision)}")))
+    reading = (_("{own}, blinded") if decision.blinded else _("{own}, not blinded")).format(own=own)
     masks = sum(bool(image.mask) for image in decision.images)
     parts = (
         verdicts.get(decision.verdict or ""),
