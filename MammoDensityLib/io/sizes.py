@@ -38,10 +38,14 @@ def reduce(values: np.ndarray, factor: int) -> np.ndarray:
         return values
     rows, columns = reduced_shape(values.shape, factor)
     edges = np.rint(np.linspace(0, len(values), rows + 1)).astype(np.intp)
-    sums = np.empty((rows, values.shape[1]), np.float32)
+    # Most scanners leave enough spare bits to add rows in, which saves converting every pixel.
+    spare = values.dtype == np.uint16 and int(values.max()) * factor < 2**16
+    sums = np.empty((rows, values.shape[1]), np.uint16 if spare else np.float32)
     for row, (start, stop) in enumerate(pairwise(edges.tolist())):
-        np.add.reduce(values[start:stop], axis=0, dtype=np.float32, out=sums[row])
-    narrow = np.asarray(Image.fromarray(sums).resize((columns, rows), Image.Resampling.BOX))
+        np.add.reduce(values[start:stop], axis=0, dtype=sums.dtype, out=sums[row])
+    narrow = np.asarray(
+        Image.fromarray(sums.astype(np.float32, copy=False)).resize((columns, rows), Image.Resampling.BOX)
+    )
     return narrow / np.diff(edges)[:, None].astype(np.float32)
 
 

@@ -1,5 +1,8 @@
 """Finding the breast: a threshold above the air, an opening, and the largest component."""
 
+from functools import lru_cache
+from typing import Literal
+
 import numpy as np
 from scipy import ndimage
 
@@ -17,7 +20,13 @@ _WIDEST_BORDER = 0.1
 
 def find_breast(pixels: np.ndarray) -> tuple[np.ndarray, float]:
     """The breast as a boolean array on ``GRID``, empty if there is none, and the brightness of the air."""
-    small = resize(pixels, GRID)
+    breast, air = _outline(resize(pixels, GRID).tobytes())
+    return breast.copy(), air
+
+
+@lru_cache(maxsize=2)  # The density model and the tissue model ask about the same image.
+def _outline(grid: bytes) -> tuple[np.ndarray, float]:
+    small = np.frombuffer(grid, np.float32).reshape(GRID)
     inside = np.outer(_off_border(small, axis=1), _off_border(small, axis=0))
     values = small[inside]
     tissue = float(np.median(values[values >= min(values.mean(), values.max())]))
@@ -25,13 +34,13 @@ def find_breast(pixels: np.ndarray) -> tuple[np.ndarray, float]:
     bright = (small > air + _ABOVE_AIR * (tissue - air)) & inside
     closed = _without_holes(bright)
     width = 2 * max(4, round(_OPENING * np.sqrt(closed.sum()) / 2)) + 1
-    eroded = ndimage.minimum_filter(closed, width, mode="constant")
+    eroded = _of_squares(np.minimum, closed, width, outside="constant")
     components, count = ndimage.label(eroded)
     if not count:
         return eroded, air
     largest = components == np.bincount(components[eroded]).argmax()
     # Some scanners show fat as black as air, so whatever lies between a row's first and last tissue is breast.
-    return between(ndimage.maximum_filter(largest, width), axis=1), air
+    return between(_of_squares(np.maximum, largest, width), axis=1), air
 
 
 def between(mask: np.ndarray, axis: int) -> np.ndarray:
@@ -39,9 +48,22 @@ def between(mask: np.ndarray, axis: int) -> np.ndarray:
     return np.maximum.accumulate(mask, axis) & np.flip(np.maximum.accumulate(np.flip(mask, axis), axis), axis)
 
 
+def _of_squares(
+    extreme: np.ufunc, array: np.ndarray, width: int, outside: Literal["edge", "constant"] = "edge"
+) -> np.ndarray:
+    """SciPy's minimum or maximum filter for an odd width, several times as fast: each step doubles the span."""
+    array = np.pad(array, width // 2, outside)
+    for _ in range(2):
+        span = 1
+        while step := min(span, width - span):
+            array, span = extreme(array[:-step], array[step:]), span + step
+        array = array.T
+    return array
+
+
 def _without_holes(mask: np.ndarray) -> np.ndarray:
     """Close the specks and pools of black fat, each of which the opening would widen."""
-    closed = ndimage.minimum_filter(ndimage.maximum_filter(mask, 5), 5)
+    closed = _of_squares(np.minimum, _of_squares(np.maximum, mask, 5), 5)
     holes, _ = ndimage.label(~closed)
     return closed | (np.bincount(holes.ravel()) < _LARGEST_HOLE * closed.sum())[holes]
 
@@ -60,6 +82,6 @@ def _air_level(small: np.ndarray, tissue: float) -> float:
     """Air is dark and flat. A high quantile of it, since black padding may surround grey air."""
     darkest = float(small.min())
     contrast = tissue - darkest
-    roughness = ndimage.maximum_filter(small, 3) - ndimage.minimum_filter(small, 3)
+    roughness = _of_squares(np.maximum, small, 3) - _of_squares(np.minimum, small, 3)
     air = small[(roughness <= _FLAT * contrast) & (small < darkest + 0.35 * contrast)]
     return float(np.quantile(air, 0.75)) if air.size > 0.02 * small.size else darkest

@@ -82,13 +82,20 @@ def _one_region(logits: np.ndarray) -> np.ndarray:
 
 def _reached(seeds: np.ndarray, region: np.ndarray) -> np.ndarray:
     """What is connected to the seeds. SciPy would do this too, but importing it would slow every start."""
+    runs = [_runs(region), _runs(region.T).T]
     while True:
-        grown = seeds.copy()
-        grown[1:] |= seeds[:-1]
-        grown[:-1] |= seeds[1:]
-        grown[:, 1:] |= seeds[:, :-1]
-        grown[:, :-1] |= seeds[:, 1:]
-        grown &= region
+        grown = seeds & region
+        for numbers in runs:  # A whole run of a row, and then of a column, at a time.
+            touched = np.zeros(region.size + 1, dtype=bool)
+            touched[numbers[grown]] = True
+            grown = touched[numbers]
         if np.array_equal(grown, seeds):
             return grown
         seeds = grown
+
+
+def _runs(region: np.ndarray) -> np.ndarray:
+    """Each unbroken stretch of a row gets a number of its own, and the rest 0."""
+    starts = region.copy()
+    starts[:, 1:] &= ~region[:, :-1]
+    return starts.cumsum().reshape(region.shape) * region
