@@ -10,6 +10,7 @@ import numpy as np
 
 from ..errors import MammoDensityError
 from ..preprocessing.spec import NetworkInput
+from ..uncertainty.difficulty import with_difficulty
 from ..uncertainty.head_kinds import OUTPUT_COUNTS
 from ..uncertainty.unfamiliar import PREFIX as FAMILIARITY
 from ..uncertainty.unfamiliar import UNLIKE_TRAINING, unfamiliarity
@@ -100,11 +101,19 @@ class Model:
         rows = np.asarray(features)
         return [self._prediction(row, None if maps is None else maps[index]) for index, row in enumerate(rows)]
 
+    def for_difficulty(self, logits: Mapping[str, np.ndarray], features: np.ndarray) -> dict[str, np.ndarray]:
+        """The linear heads' logits for one image, with the VAS as wide as that image calls for."""
+        return {
+            head: with_difficulty(own, features, self._tensors) if head == "vas" else own
+            for head, own in logits.items()
+        }
+
     def _prediction(self, features: np.ndarray, evidence: np.ndarray | None) -> Prediction:
         heads = {name: self.head_parameters(name) for name in self.bundle.heads}
         try:
             with np.errstate(all="ignore"):
                 logits = {name: weight @ features + bias for name, (weight, bias) in heads.items()}
+                logits = self.for_difficulty(logits, features)
                 [distance] = unfamiliarity(self._familiarity, features[None])
         except (KeyError, ValueError) as error:
             raise damaged_weights(self.folder, f"they do not fit {self.architecture.name} ({error!r})") from error

@@ -103,7 +103,7 @@ class ScoreMammogramd(MapTransform):
             ImageInfo(meta["filename_or_obj"]),
             pixel_hash="",
             features=dict.fromkeys(parts, features),
-            logits={head: row[part] for head, part in parts.items()},
+            logits=model.for_difficulty({head: row[part] for head, part in parts.items()}, features),
             doubts=(*json.loads(meta["doubts"]), *prediction.doubts),
             notes=tuple(json.loads(meta["warnings"])),
         )

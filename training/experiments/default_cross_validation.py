@@ -29,7 +29,7 @@ from ..frozen.score import exam_categories, exam_means
 from ..links import held_out_logits, setting_thresholds, to_categories
 from ..recipe import read_recipe
 from ..run import Run, claim_folders
-from .default_own_uncertainty import own_uncertainty
+from .default_own_uncertainty import with_sites_left_out
 from .tables import table
 
 TRAINING_TABLES = (
@@ -137,7 +137,7 @@ def main() -> None:
     tuned, known = held_out_scores(members, data, run)[:, [DENSITY]], np.isfinite(data.density)
     print(against_ridge(data[known], tuned[known], ridge_scores(data, frozen)[known], recipe), end="\n\n", flush=True)
     print(at_other_sites(data, frozen, tuned, recipe), end="\n\n", flush=True)
-    print(own_uncertainty(members, data, frozen, tuned[:, 0], run))
+    print(with_sites_left_out(members, data, tuned[:, 0], run))
 
 
 if __name__ == "__main__":

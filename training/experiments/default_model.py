@@ -23,6 +23,7 @@ from MammoDensityLib.statistics.agreement import auc
 from MammoDensityLib.statistics.bootstrap import bootstrap_mean, bootstrap_share
 
 from ..frozen.copies import as_jpeg
+from .default_own_uncertainty import ranking_of_gaps
 from .other_pictures import other_pictures
 from .tables import table
 
@@ -45,7 +46,7 @@ _TURNS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
 def agreement(pipeline: Pipeline, manifests: Sequence[Path]) -> str:
     columns = []
     for manifest in manifests:
-        exams = [exam for exam in pipeline.outputs(_exams(pipeline, manifest)) if exam.images]
+        exams = [exam for exam in pipeline.outputs(_exams(pipeline, manifest), areas=False) if exam.images]
         figures = headline_figures(exams, pipeline.scorer).birads
         assert figures is not None
         results = (pipeline.scorer.score(exam).birads for exam in exams)
@@ -71,6 +72,16 @@ def agreement(pipeline: Pipeline, manifests: Sequence[Path]) -> str:
         )
     names = [manifest.parent.name for manifest in manifests]
     return table(["", *names], ([name, *(column[name] for column in columns)] for name in columns[0]))
+
+
+def own_uncertainty(pipeline: Pipeline, manifest: Path) -> str:
+    breasts = []
+    for exam in map(pipeline.scorer.score, pipeline.outputs(_exams(pipeline, manifest), areas=False)):
+        for side in "LR":
+            views = {own.view: own.vas for own in exam.images if own.laterality == side and not own.unfamiliar}
+            if (cc := views.get("CC")) and (mlo := views.get("MLO")):
+                breasts.append((cc.sd + mlo.sd, (cc.mean, mlo.mean), exam.patient_id))
+    return ranking_of_gaps(*map(np.array, zip(*breasts, strict=True)))
 
 
 def against_masks(pipeline: Pipeline, manifest: Path) -> str:
@@ -129,6 +140,7 @@ def strangers(pipeline: Pipeline) -> str:
 def report(data: Path, model: str | None) -> Iterator[str]:
     pipeline, tests = Pipeline(model, workers=0), [data / "rsna/test.csv", data / "cbis-ddsm/test.csv"]
     yield agreement(pipeline, tests)
+    yield own_uncertainty(pipeline, tests[0])
     yield against_masks(Pipeline(model, workers=0, previews=True), data / "tissue-masks/all.csv")
     yield steadiness(pipeline, tests)
     yield strangers(pipeline)

@@ -4,7 +4,7 @@ The fits without a source are the ridge's: tuned features have seen every source
 """
 
 import numpy as np
-from scipy import special, stats
+from scipy import special
 
 from ..frozen.heads import fit_categories
 from ..frozen.score import Linear, exam_categories, exam_means
@@ -14,7 +14,6 @@ from .tuning_set import DENSITY, TuningSet
 
 _FEWEST_EXAMS = 30  # Of a source. With fewer, its errors are mostly chance.
 _FEWEST_BESIDE = 5  # Exams on each side of a threshold.
-_TAIL = 0.95  # The upper end of a 90% interval.
 
 
 def left_out_errors(data: TuningSet, frozen: Features, column: int, priors: Priors) -> dict[int, np.ndarray]:
@@ -35,17 +34,8 @@ def left_out_errors(data: TuningSet, frozen: Features, column: int, priors: Prio
 
 
 def spread_of(errors: dict[int, np.ndarray]) -> float:
-    """The SD of the normal that has the 90% prediction interval of a new source's error; 0 without two sources.
-
-    A spread that rests on n sources is itself uncertain, so that interval is Student's, on n - 1 degrees of freedom.
-    Two sources count as three, since one degree would rule nothing out.
-    """
-    if len(errors) < 2:
-        return 0.0
-    count = max(len(errors), 3)
-    # An error against the mean of the other n - 1 is a little larger than a new source's against all n.
-    variance = np.mean([np.mean(own**2) for own in errors.values()]) * (1 - count**-2)
-    return float(np.sqrt(variance) * stats.t.ppf(_TAIL, count - 1) / special.ndtri(_TAIL))
+    """The root mean square, with the same say for each source; 0 without two sources."""
+    return float(np.sqrt(np.mean([np.mean(own**2) for own in errors.values()]))) if len(errors) > 1 else 0.0
 
 
 def site_shifts(exam: np.ndarray, seed: int) -> np.ndarray:

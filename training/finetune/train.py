@@ -9,6 +9,7 @@ from MammoDensityLib.errors import MammoDensityError
 from MammoDensityLib.models.bundle import Bundle
 from MammoDensityLib.models.device import choose_device
 from MammoDensityLib.models.model import save_model
+from MammoDensityLib.uncertainty.difficulty import PREFIX as DIFFICULTY
 from MammoDensityLib.uncertainty.head_kinds import Head
 from MammoDensityLib.uncertainty.site_spread import AXES, widened
 from MammoDensityLib.uncertainty.unfamiliar import fit_familiarity
@@ -28,6 +29,7 @@ from .recipe import FinetuneRecipe
 from .start import Features
 from .tuner import half_precision
 from .tuning_set import DENSITY, VAS, TuningSet, tuning_set
+from .view_gaps import FEWEST_BREASTS, fit_difficulty, view_pairs
 
 _MOST_DESCRIBED = 2048
 _NETWORK = "The network is DINOv2, under Apache-2.0, with fine-tuned adapters."
@@ -54,6 +56,10 @@ def train_finetuned(recipe: FinetuneRecipe, run: Run) -> None:
         tensors |= step.after(Linear(score.weight[[column]], score.bias[[column]])).tensors(f"heads.{name}")
         head = replace(head, site_spread=spread * _slope(step, head))
         bundle = _with_spread_head(bundle, name, head, link, data[known], own, recipe)
+    # Readers' VAS labels calibrate the intervals as they are, which another SD would undo.
+    if np.isnan(data.vas).all() and len(pairs := view_pairs(data)[: _MOST_DESCRIBED // 2]) >= FEWEST_BREASTS:
+        features = encode(average.encoder, data[pairs.ravel()], run.cache)["features"].reshape(len(pairs), 2, -1)
+        tensors |= fit_difficulty(features, scores[pairs, DENSITY]).tensors(DIFFICULTY)
     save_model(run.out, bundle, tensors)
     print(f"Wrote {run.out}, fitted on {bundle.training_data.description}.", *bundle.notes, sep="\n")
 

@@ -4,7 +4,6 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 import torch
-from scipy import stats
 from torch import nn
 
 from MammoDensityLib import ImageInfo
@@ -17,6 +16,7 @@ from training.finetune.augment import altered
 from training.finetune.between_sources import left_out_errors, site_shifts, spread_of
 from training.finetune.start import Features
 from training.finetune.tuning_set import DENSITY, VAS, tuning_set
+from training.finetune.view_gaps import fit_difficulty
 
 PRIORS = SimpleNamespace(class_shares=(0.1, 0.4, 0.4, 0.1))
 
@@ -77,11 +77,17 @@ def test_a_source_that_reads_denser_is_found_by_leaving_it_out():
     assert spread_of(left_out_errors(replace(data, source=0 * source), frozen, DENSITY, PRIORS)) == 0
 
 
-def test_the_spread_gives_the_prediction_interval_of_a_new_source():
-    places = np.array([0.1, -0.3, 0.25, 0.0])
-    errors = {index: np.array([own - np.delete(places, index).mean()]) for index, own in enumerate(places)}
-    textbook = stats.t.ppf(0.95, 3) * places.std(ddof=1) * np.sqrt(1 + 1 / 4)
-    assert spread_of(errors) * stats.norm.ppf(0.95) == pytest.approx(textbook)
+def test_each_source_has_the_same_say_in_the_spread():
+    assert spread_of({0: np.array([0.3, -0.3, 0.3]), 1: np.array([0.4])}) == pytest.approx(0.5 / np.sqrt(2))
+
+
+def test_difficulty_follows_the_feature_that_widens_the_gap_and_not_the_density():
+    random = np.random.default_rng(0)
+    hard, density = random.standard_normal((2, 40_000))
+    scores = density[:, None] + np.exp(0.2 * hard + 0.2 * density)[:, None] * random.normal(0, 0.1, (40_000, 2))
+    features = np.repeat(np.column_stack([10 * hard + 5, density])[:, None], 2, axis=1)
+    difficulty = fit_difficulty(features, scores)
+    assert difficulty(np.array([[5, 0], [15, 0], [5, 1]]))[:, 0] == pytest.approx([0, 0.15, 0], abs=0.02)
 
 
 def test_an_exam_has_one_standard_normal_shift():
