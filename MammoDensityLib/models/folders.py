@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 Folders = str | os.PathLike[str] | Sequence[str | os.PathLike[str]] | None
 
-RELEASED_DEFAULTS = (Path(__file__).parents[1] / "pretrained" / "default-1",)
+RELEASED_DEFAULTS = tuple(Path(__file__).parents[1] / "pretrained" / name for name in ("default-2", "default-1"))
 """Newest first. None is ever removed, so that a new default strands no profile."""
 
 HEAD_WORDING = {"birads": "BI-RADS", "vas": "VAS"}

@@ -5,12 +5,12 @@ from collections.abc import Mapping
 import numpy as np
 
 PREFIX = "difficulty"
-_MOST = 0.3  # Of the logarithm of the SD's factor. Features far from the training images must not give certainty.
+_MOST = 0.3  # Either way. Features far from the training images must not give certainty.
 
 
 def with_difficulty(logits: np.ndarray, features: np.ndarray, tensors: Mapping[str, np.ndarray]) -> np.ndarray:
-    """One image's VAS logits. Those of a normal distribution keep its centre, and its SD grows by exp(difficulty)."""
+    """One image's VAS logits. A normal distribution keeps its centre, and its variance grows by exp(difficulty)."""
     if f"{PREFIX}.weight" not in tensors:
         return logits
     difficulty = np.clip(tensors[f"{PREFIX}.weight"] @ features + tensors[f"{PREFIX}.bias"], -_MOST, _MOST)
-    return logits * np.exp(-2 * difficulty)
+    return logits * np.exp(-difficulty)
