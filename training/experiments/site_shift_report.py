@@ -17,7 +17,6 @@ from .site_shift_trials import LEVEL, Trial
 from .tables import table
 
 _FIGURES = {"kappa": "Linear kappa", "log_loss": "Log loss"}
-_COVERAGE_TARGET = 0.87, 0.95
 _LOSS_SHOWN = 2.2  # Times the best mean: without a ridge, the loss at 50 images is far off any useful scale.
 
 
@@ -90,7 +89,7 @@ def write_plot(birads: Sequence[Setting], vas: Setting, path: Path) -> None:
             axes.set(title=setting.title, ylabel=name)
         best = setting.values("auto", "log_loss").mean(axis=1).min()
         loss.set_ylim(0.9 * best, max(_LOSS_SHOWN * best, 1.05 * setting.before["log_loss"]))
-        covered.axhspan(*_COVERAGE_TARGET, color=GUIDE["color"], alpha=0.15, linewidth=0, label="target")
+        covered.axhline(LEVEL, **GUIDE)
         _curve(covered, setting, "auto", "coverage", "BI-RADS sets", 0)
         covered.set(title=setting.title, ylabel=f"Coverage of auto at {LEVEL}", ylim=(0.75, 1))
     _curve(rows[0, 2], vas, "auto", "coverage", "VAS intervals (simulated readers)", 1)
