@@ -14,6 +14,7 @@ from MammoDensityLib.io.read import read_mammogram, read_stored
 from MammoDensityLib.models.folders import load_models
 from MammoDensityLib.pipeline.pipeline import Pipeline
 from MammoDensityLib.preprocessing import prepare
+from MammoDensityLib.uncertainty.site_spread import widened
 from Testing.pipeline.support import COMMAND
 
 
@@ -174,6 +175,6 @@ def test_reduced_decoding_of_a_small_breast_moves_no_probability(document, data)
     model = load_models(None, "cpu")["birads"]
     whole = read_mammogram(next((data / "dicom" / "rsna-10006").iterdir()))
     [prediction] = model.run([prepare(whole, model.bundle.preprocessing)])
-    odds = np.exp(prediction.logits["birads"])
+    [odds] = np.exp(widened(prediction.logits["birads"][None], model.bundle.heads["birads"]))
     found = exam_with(document, "rsna-10006")["birads"]["probabilities"]
     assert [*found.values()] == pytest.approx(odds / odds.sum(), abs=0.05)
