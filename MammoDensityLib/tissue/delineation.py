@@ -6,10 +6,12 @@ import numpy as np
 
 from ..preprocessing.resize import resize
 from .label_image import MUSCLE, breast_of
+from .regions import dilated, main_region, reached
 
 _BODY_LOGIT = -0.5  # A little generous, because the pixels then trim the air away.
 _DETAIL = 0.3  # The weight of the local contrast, beside the logit of dense tissue.
 _FAR = 8.0  # A logit that leaves no doubt.
+_IMPLANT_STEP = 1.15  # An implant's brightness over that of the tissue around it, at least.
 _STEPS = 64  # Of denseness, on each side of the threshold.
 
 
@@ -44,6 +46,26 @@ def delineate(maps: np.ndarray, contrast: np.ndarray, above_air: np.ndarray) -> 
     return Delineation(labels, denseness, float(oblique[body > 0].mean()))
 
 
+def with_smooth_tissue(maps: np.ndarray, crop: np.ndarray, outline: np.ndarray) -> np.ndarray:
+    """The network takes a region without texture for an implant. One that is no brighter than its surroundings is not.
+
+    ``crop``, with air at 0, and the rough ``outline`` have the maps' shape.
+    """
+    body = maps[0] > _BODY_LOGIT
+    lost = outline & ~body
+    if lost.sum() < (outline & body).sum():  # Then it knew the skin line, and what lies in front of that stays outside.
+        lost &= np.maximum.accumulate(body[:, ::-1], axis=1)[:, ::-1]
+    middle = np.zeros_like(lost)
+    middle[len(lost) // 3 : -len(lost) // 3] = True  # The abdomen lies lower.
+    lost = reached(middle, lost)
+    if not lost.any():
+        return maps
+    around = dilated(lost, 4) & ~dilated(lost, 1) & body & ~dilated(~outline, 2)
+    if around.any() and np.median(crop[lost]) > _IMPLANT_STEP * np.median(crop[around]):
+        return maps
+    return np.stack([np.where(lost, _FAR, maps[0]), *maps[1:]])
+
+
 def muscle_plainness(maps: np.ndarray) -> float:
     """The share of the body that is surely muscle, in what looks like an oblique view."""
     body, muscle, _, oblique = maps
@@ -68,34 +90,5 @@ def _spans(region: np.ndarray) -> np.ndarray:
 
 def _one_region(logits: np.ndarray) -> np.ndarray:
     """The logits, with only the main region left above 0, and with its holes closed."""
-    found = logits > 0
-    if not found.any():
-        return logits
-    places = np.argwhere(found)
-    seed = np.zeros_like(found)
-    seed[tuple(places[abs(places - np.median(places, axis=0)).sum(axis=1).argmin()])] = True
-    main = _reached(seed, found)
-    rim = np.pad(np.zeros(np.subtract(found.shape, 2), dtype=bool), 1, constant_values=True)
-    whole = ~_reached(rim & ~main, ~main)
-    return np.where(whole == found, logits, np.where(whole, _FAR, -_FAR))
-
-
-def _reached(seeds: np.ndarray, region: np.ndarray) -> np.ndarray:
-    """What is connected to the seeds. SciPy would do this too, but importing it would slow every start."""
-    runs = [_runs(region), _runs(region.T).T]
-    while True:
-        grown = seeds & region
-        for numbers in runs:  # A whole run of a row, and then of a column, at a time.
-            touched = np.zeros(region.size + 1, dtype=bool)
-            touched[numbers[grown]] = True
-            grown = touched[numbers]
-        if np.array_equal(grown, seeds):
-            return grown
-        seeds = grown
-
-
-def _runs(region: np.ndarray) -> np.ndarray:
-    """Each unbroken stretch of a row gets a number of its own, and the rest 0."""
-    starts = region.copy()
-    starts[:, 1:] &= ~region[:, :-1]
-    return starts.cumsum().reshape(region.shape) * region
+    whole = main_region(logits > 0)
+    return np.where(whole == (logits > 0), logits, np.where(whole, _FAR, -_FAR))

@@ -17,6 +17,7 @@ SKIN_LEVEL = 0.04
 _AREA_RANGE = 0.015, 0.98  # Of the frame. Anything smaller or larger is no breast.
 _MARGIN = 0.06  # Of the outline's extent. The outline loses the nipple and the faintest fat.
 _SLIVER = 0.1  # Of the breast's width: the fog along a film's edge must not stretch the field.
+_NO_MARGIN = 0.09  # Of the frame's width.
 _FAT_QUANTILE, _FAT_GREY = 0.25, 0.35
 
 
@@ -41,13 +42,15 @@ def find_field(pixels: np.ndarray) -> Field | None:
     outline, air = find_breast(pixels)
     if not _AREA_RANGE[0] <= outline.mean() <= _AREA_RANGE[1]:
         return None
-    typical = float(np.median(resize(pixels, outline.shape)[outline])) - air
+    small = resize(pixels, outline.shape) - air
+    typical = float(np.median(small[outline]))
     if typical <= 0:
         return None
     # Either sign alone would also turn some breasts that run off the bottom of the image.
     transposed = is_on_its_side(outline) and lies_on_its_side(pixels)
     whole = Frame(transposed, leans_right(outline.T if transposed else outline))
     facing, (rows, columns) = whole.facing(outline), whole.facing(pixels).shape
+    _extend_to_wall(facing, whole.facing(small) / typical)
     frame = replace(whole, box=(_limits(facing.sum(axis=1), rows), _limits(facing.sum(axis=0), columns)))
     return Field(np.maximum(pixels - air, 0) / np.float32(typical), outline, frame)
 
@@ -61,6 +64,16 @@ def network_input(crop: np.ndarray, outline: np.ndarray) -> np.ndarray:
     grey = np.minimum(np.minimum(crop / brightest, 3) ** exponent, 1.5)
     contrast = np.tanh(5 * (grey - ndimage.uniform_filter(grey, crop.shape[1] // 14 | 1, mode="nearest")))
     return np.stack([3 * grey - 1.5, 2 * contrast, np.tanh(crop / (4 * SKIN_LEVEL)) * 2 - 1], dtype=np.float32)
+
+
+def _extend_to_wall(outline: np.ndarray, pixels: np.ndarray) -> None:
+    """A breast that is brightest all along the chest wall looks like a film's clear margin, but ends in no step."""
+    first = int(outline.any(axis=0).argmax())
+    if first > _NO_MARGIN * outline.shape[1]:
+        rows = outline[:, first]
+        strip, beside = np.median(pixels[rows, :first]), np.median(pixels[rows, first : first + 3])
+        if abs(strip - beside) < 0.1 * beside:
+            outline[:, :first] = pixels[:, :first] > 0.5 * beside
 
 
 def _limits(profile: np.ndarray, pixels: int) -> slice:

@@ -32,8 +32,9 @@ def working_pixels(mammogram: Mammogram) -> np.ndarray:
 
 
 def _framed(field: Field, size: tuple[int, int]) -> Framed:
-    array = network_input(field.crop(field.pixels, size), field.crop(field.outline, size))
-    return Framed(array, _above_air(field.frame.facing(field.pixels)[field.frame.box]), field.frame)
+    crop, outline = field.crop(field.pixels, size), field.crop(field.outline, size)
+    above_air = _above_air(field.frame.facing(field.pixels)[field.frame.box])
+    return Framed(network_input(crop, outline), crop, outline, above_air, field.frame)
 
 
 def _above_air(pixels: np.ndarray) -> np.ndarray:

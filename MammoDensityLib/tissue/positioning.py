@@ -7,7 +7,7 @@ from .label_image import breast_of
 _SURE_OF_VIEW = 1.0  # As logits.
 _SURE_OF_MISLABEL = 1.5
 _EDGE = 0.012  # Of the frame. Exports and film scans end in a few dark or clear pixels.
-_MOST_CONTACT = {"front": 0.33, "bottom": 0.45, "top": 0.45}  # Of the breast's extent along that edge.
+_MOST_CONTACT = {"front": 0.33, "bottom": 0.6, "top": 0.6}  # Of the breast's extent along that edge.
 _ARTICLES = {"CC": "a CC", "MLO": "an MLO"}
 
 

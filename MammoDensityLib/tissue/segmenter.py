@@ -8,9 +8,10 @@ import numpy as np
 from ..models.bundle import WEIGHTS_FILE, read_bundle
 from ..models.onnx_graph import Graph
 from ..models.weights import damaged_weights, read_tensors
+from ..preprocessing.resize import resize
 from ..results import Area
 from .areas import area_of
-from .delineation import Delineation, delineate, muscle_plainness
+from .delineation import Delineation, delineate, muscle_plainness, with_smooth_tissue
 from .label_image import on_grid
 from .model_files import GRAPH
 from .positioning import cut_off_reasons, shown_view, view_reasons
@@ -70,7 +71,8 @@ class Segmenter:
             upended = self._maps(framed.array[:, ::-1])
             if muscle_plainness(upended) > plainness + _PLAIN_MUSCLE / 2:
                 rows, maps = slice(None, None, -1), upended
-        found = delineate(maps, framed.array[1, rows], framed.above_air[rows])
+        crop, outline = (resize(each[rows], maps.shape[1:]) for each in (framed.crop, framed.outline))
+        found = delineate(with_smooth_tissue(maps, crop, outline > 0.5), framed.array[1, rows], framed.above_air[rows])
         return (found, rows) if found else None
 
     def _maps(self, array: np.ndarray) -> np.ndarray:

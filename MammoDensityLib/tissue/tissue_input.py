@@ -23,9 +23,14 @@ class Frame:
 
 @dataclass(frozen=True, eq=False)
 class Framed:
-    """``array`` is the network's input. ``above_air`` covers the same box, at the grid's own resolution."""
+    """``array`` is the network's input, made of ``crop`` and ``outline``.
+
+    ``above_air`` covers the same box, at the grid's own resolution.
+    """
 
     array: np.ndarray
+    crop: np.ndarray
+    outline: np.ndarray
     above_air: np.ndarray
     frame: Frame
 

@@ -45,7 +45,8 @@ def dice(first, second):
 def test_a_phantom_gets_its_breast_muscle_gland_and_view(view):
     truth, found = phantom(view), measure(phantom(view).pixels, view=view)
     assert dice(breast_of(found.labels), truth.tissue) > 0.96
-    assert dice(found.labels == DENSE, truth.dense) > 0.7
+    assert (found.labels[truth.dense] == DENSE).mean() > 0.95
+    assert dice(measure(phantom(view, 70).pixels, view=view).labels == DENSE, phantom(view, 70).dense) > 0.9
     assert ((found.labels == MUSCLE).sum() > 0.05 * truth.tissue.sum()) == (view == "MLO")
     assert np.array_equal(found.denseness > 0.5, found.labels == DENSE)
     assert (found.view, found.reasons) == (view, ())
@@ -72,6 +73,18 @@ def test_the_area_of_half_an_ellipse_is_true_at_the_breast_after_reduced_decodin
     )
     area = segmenter().measure(framed(read_mammogram(path, 512))).area
     assert area.breast_cm2 == pytest.approx(np.pi / 2 * np.prod(radii_mm) / 100, rel=0.02)
+
+
+@pytest.mark.parametrize(
+    "brightness",
+    [lambda radius, across: 0.5, lambda radius, across: 0.7 - 0.5 * radius, lambda radius, across: 0.7 - 0.2 * across],
+    ids=["flat", "a cone", "brightest along the chest wall"],
+)
+def test_a_breast_without_texture_is_neither_an_implant_nor_a_films_margin(brightness):
+    rows, columns = np.indices((700, 560)) + 0.5
+    radius = np.hypot((rows - 350) / 270, columns / 330)
+    found = measure(((radius < 1) * brightness(radius, columns / 330)).astype(np.float32))
+    assert dice(breast_of(found.labels), radius < 1) > 0.99
 
 
 def test_the_mask_is_as_stored_however_the_image_was_turned_or_mirrored():
