@@ -1,9 +1,9 @@
 """Calibration without labels, at sites that the model has never seen.
 
-    python -m training.experiments.site_shift_mix DATA
+    python -m training.experiments.site_shift_mix DATA --model WITHOUT_RSNA
 
-Each source in turn is the strange site, and a linear head on default-1's frozen features is fitted to the others.
-default-1 itself is measured on rsna/more.csv, whose patients and tight crops it has never seen.
+The model, which the default recipe fitted without RSNA, meets RSNA's labelled training patients. Then each source in
+turn is the strange site of a linear head on default-1's frozen features, fitted to the other sources.
 The mix is the whole site's. It is placed on a draw of its patients, and measured on the rest. No test table is read.
 """
 
@@ -31,7 +31,7 @@ from .site_shift_trials import Exams, birads_figures
 from .tables import table
 
 _TABLES = {"RSNA": "rsna/adapt.csv", "CDD-CESM": "cdd-cesm/train.csv", "CBIS-DDSM": "cbis-ddsm/train.csv"}
-_UNSEEN = "rsna/more.csv"
+_UNSEEN = ("rsna/adapt.csv", "rsna/more.csv")
 _MOST_EXAMS = 300
 _RIDGE = 1e4
 _SIZES = (30, 100)
@@ -58,23 +58,30 @@ class LeftOutModel:
 def main(arguments: Sequence[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data", type=Path, metavar="DATA", help="holds rsna, cdd-cesm and cbis-ddsm")
-    data, pipeline, sites = parser.parse_args(arguments).data, Pipeline("default-1"), {}
-    for name, path in (_TABLES | {_UNSEEN: _UNSEEN}).items():
-        exams = pipeline.scan_manifest(read_manifest(data / path)).exams
-        drawn = np.random.default_rng(0).permutation(len(exams))[:_MOST_EXAMS]
-        sites[name] = [exam for exam in pipeline.outputs([exams[index] for index in drawn]) if exam.images]
-    unseen = sites.pop(_UNSEEN)
-    print(results(sites, unseen, pipeline.scorer.bundles["birads"]))
+    parser.add_argument("--model", type=Path, metavar="DIR", help="a model that has seen no RSNA image")
+    options, rows = parser.parse_args(arguments), []
+    if options.model:
+        pipeline = Pipeline(options.model)
+        model = LeftOutModel(pipeline.scorer.bundles["birads"], LastLayer())
+        rows += [[f"The model on {path}", *_cells(model, _outputs(pipeline, options.data / path))] for path in _UNSEEN]
+    pipeline = Pipeline("default-1")
+    sites = {name: _outputs(pipeline, options.data / path) for name, path in _TABLES.items()}
+    rows += _left_out(sites, pipeline.scorer.bundles["birads"])
+    print(table(["Kappa, coverage, set size", "Spearman", "No profile", *(f"Mix, {n} patients" for n in _SIZES)], rows))
 
 
-def results(sites: Mapping[str, Exams], unseen: Exams, bundle: Bundle) -> str:
-    rows = [["default-1 on new patients", *_cells(LeftOutModel(bundle, LastLayer()), unseen)]]
+def _outputs(pipeline: Pipeline, manifest: Path) -> Exams:
+    exams = pipeline.scan_manifest(read_manifest(manifest)).exams
+    drawn = np.random.default_rng(0).permutation(len(exams))[:_MOST_EXAMS]
+    return [exam for exam in pipeline.outputs([exams[index] for index in drawn], areas=False) if exam.images]
+
+
+def _left_out(sites: Mapping[str, Exams], bundle: Bundle) -> Iterator[list[str]]:
     # The bundle's own conformal scores have seen every source, so the sets without a profile are nominal.
     bundle = replace(bundle, heads={"birads": replace(bundle.heads["birads"], calibrations={})})
     for name, site in sites.items():
         model = LeftOutModel(bundle, _head([sample_of(sites[other], "birads") for other in sites if other != name]))
-        rows.append([f"{name} left out", *_cells(model, [*map(model.outputs, site)])])
-    return table(["Kappa, coverage, set size", "Spearman", "No profile", *(f"Mix, {n} patients" for n in _SIZES)], rows)
+        yield [f"{name} left out", *_cells(model, [*map(model.outputs, site)])]
 
 
 def _head(sources: Sequence[Sample]) -> LastLayer:
