@@ -80,8 +80,11 @@ def own_uncertainty(pipeline: Pipeline, manifest: Path) -> str:
         for side in "LR":
             views = {own.view: own.vas for own in exam.images if own.laterality == side and not own.unfamiliar}
             if (cc := views.get("CC")) and (mlo := views.get("MLO")):
-                breasts.append((cc.sd + mlo.sd, (cc.mean, mlo.mean), exam.patient_id))
-    return ranking_of_gaps(*map(np.array, zip(*breasts, strict=True)))
+                breasts.append(((cc.sd, mlo.sd), (cc.mean, mlo.mean), exam.patient_id))
+    sds, means, patients = map(np.array, zip(*breasts, strict=True))
+    # Each image's SD over the usual one at its own mean. At the breast's mean, that curve's bend would tell the gap.
+    usual = np.polynomial.Polynomial.fit(means.ravel(), sds.ravel(), 6)(means)
+    return ranking_of_gaps((sds / usual).mean(axis=1), means, patients)
 
 
 def against_masks(pipeline: Pipeline, manifest: Path) -> str:
