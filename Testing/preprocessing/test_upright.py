@@ -41,9 +41,10 @@ def test_a_map_of_the_input_lands_on_the_source_in_every_position():
         assert overlap(preview.evidence > 0.5, where) > 0.9
 
 
-@pytest.mark.parametrize("percent", [5, 35, 80])
-def test_an_equalised_picture_is_doubted_and_its_original_is_not(percent):
-    picture = Image.fromarray(np.round(255 * phantom(percent=percent)).astype(np.uint8))
+@pytest.mark.parametrize(("percent", "margin"), [(5, 0), (35, 0), (80, 0), (35, 15)])
+def test_an_equalised_picture_is_doubted_and_its_original_is_not(percent, margin):
+    film = np.pad(phantom(percent=percent), ((margin, margin), (0, 0)), constant_values=1)
+    picture = Image.fromarray(np.round(255 * film).astype(np.uint8))
     assert not prepared(np.asarray(picture) / 255).doubts
     assert "equalised" in prepared(np.asarray(ImageOps.equalize(picture)) / 255).doubts[-1]
 
