@@ -39,6 +39,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(errors="backslashreplace")  # A patient's name need not fit the terminal's encoding.
     if options.run in (analyze.run, adapt.run, evaluate.run) and options.workers != 0:
         start_decoder_early()
+    gc.set_threshold(20_000)  # The imports would otherwise be searched for garbage many times over.
     atexit.register(gc.freeze)  # Collecting the libraries' objects would delay the exit noticeably.
     try:
         status = options.run(options)

@@ -57,7 +57,8 @@ def merged(published: Mapping[str, np.ndarray], own: Mapping[str, np.ndarray]) -
     left, state = {name: tensor.astype(np.float32, copy=False) for name, tensor in own.items()}, {}
     for name, tensor in published.items():
         if f"{name}.up" in left and f"{name}.down" in left:
-            tensor = tensor + (left.pop(f"{name}.up") @ left.pop(f"{name}.down")).reshape(tensor.shape)
+            change = (left.pop(f"{name}.up") @ left.pop(f"{name}.down")).reshape(tensor.shape)
+            tensor = np.add(tensor, change, out=change)
         if f"{name}.difference" in left:
             tensor = tensor + left.pop(f"{name}.difference") * left.pop(f"{name}.scale", 1)
         state[name] = tensor

@@ -20,12 +20,14 @@ NOT_STORED = {"stored": False}
 
 def to_plain(value: Any) -> Any:
     """Dataclasses and tuples as the dicts and lists of JSON."""
+    if isinstance(value, (str, int, float)):  # First, since a model folder has thousands of hashes and scores.
+        return value
     if dataclasses.is_dataclass(value):
         stored = (field.name for field in dataclasses.fields(value) if field.metadata.get("stored", True))
         return {name: to_plain(getattr(value, name)) for name in stored}
     if isinstance(value, Mapping):
         return {key: to_plain(item) for key, item in value.items()}
-    if isinstance(value, Sequence) and not isinstance(value, str):
+    if isinstance(value, Sequence):
         return [to_plain(item) for item in value]
     return value
 
@@ -35,6 +37,12 @@ _field_types = cache(typing.get_type_hints)
 
 def from_plain(kind: Any, value: Any) -> Any:
     """The inverse of :func:`to_plain`. A field that the document lacks takes its default."""
+    if kind in (str, int, float):
+        if not isinstance(value, (int, float) if kind is float else kind):
+            raise TypeError(f"expected {kind.__name__}, found {value!r}")
+        if kind is float and not math.isfinite(value):
+            raise ValueError(f"expected a number, found {value}")
+        return value
     origin, arguments = typing.get_origin(kind), typing.get_args(kind)
     if origin in (types.UnionType, typing.Union):
         return None if value is None else from_plain(arguments[0], value)
@@ -42,13 +50,10 @@ def from_plain(kind: Any, value: Any) -> Any:
         fields = _field_types(kind)
         return kind(**{name: from_plain(fields[name], item) for name, item in value.items() if name in fields})
     if origin in (tuple, Sequence):
-        return tuple(from_plain(arguments[0], item) for item in value)
+        texts = arguments[0] is str and {*map(type, value)} == {str}
+        return tuple(value if texts else (from_plain(arguments[0], item) for item in value))
     if origin in (dict, Mapping):
         return {key: from_plain(arguments[1], item) for key, item in value.items()}
-    if kind in (str, int, float) and not isinstance(value, (int, float) if kind is float else kind):
-        raise TypeError(f"expected {kind.__name__}, found {value!r}")
-    if kind is float and not math.isfinite(value):
-        raise ValueError(f"expected a number, found {value}")
     return value
 
 

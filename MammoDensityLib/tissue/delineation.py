@@ -33,7 +33,8 @@ def delineate(maps: np.ndarray, contrast: np.ndarray, above_air: np.ndarray) -> 
     inside = resize(body, above_air.shape) > 0
     inside &= _spans(inside & above_air)
     labels = inside.astype(np.uint8)
-    labels[inside & (resize(muscle, above_air.shape) > 0)] = MUSCLE
+    if muscle.max() > 0:
+        labels[inside & (resize(muscle, above_air.shape) > 0)] = MUSCLE
     breast = breast_of(labels)
     if not (coarse_breast.any() and breast.any()):
         return None

@@ -7,7 +7,7 @@ from scipy import ndimage
 
 from ..io.polarity import lies_on_its_side
 from ..preprocessing.orientation import is_on_its_side, leans_right
-from ..preprocessing.outline import find_breast
+from ..preprocessing.outline import GRID, find_breast
 from ..preprocessing.resize import resize
 from .tissue_input import Frame
 
@@ -39,10 +39,11 @@ class Field:
 
 def find_field(pixels: np.ndarray) -> Field | None:
     """For upright pixels with tissue bright on dark air. ``None`` when they show no breast."""
-    outline, air = find_breast(pixels)
+    small = resize(pixels, GRID)
+    outline, air = find_breast(small)
     if not _AREA_RANGE[0] <= outline.mean() <= _AREA_RANGE[1]:
         return None
-    small = resize(pixels, outline.shape) - air
+    small -= air
     typical = float(np.median(small[outline]))
     if typical <= 0:
         return None
