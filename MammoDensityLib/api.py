@@ -15,13 +15,13 @@ from .cohort.overwriting import Outputs
 from .cohort.study import StudyOptions, StudyResult, open_study
 from .cohort.to_files import RunToFiles
 from .errors import MammoDensityError
-from .io.exams import Inventory
-from .io.grouping import grouping_notes
+from .exams.grouping import grouping_notes
+from .exams.scan import Inventory
 from .io.in_memory import as_sources
 from .io.mammogram import info_of
-from .io.manifest import Manifest, read_manifest
-from .io.pattern import manifest_from_paths
-from .io.tables import Table
+from .io.tables.manifest import Manifest, read_manifest
+from .io.tables.pattern import manifest_from_paths
+from .io.tables.sheet import Table
 from .pipeline.pipeline import PathLike, Pipeline
 from .progress import SILENT, TERMINAL, Listener
 

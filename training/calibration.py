@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from MammoDensityLib.evaluation.headline import headline_figures
-from MammoDensityLib.io.labels import exam_density, exam_vas
+from MammoDensityLib.io.tables.labels import exam_density, exam_vas
 from MammoDensityLib.models.bundle import Bundle
 from MammoDensityLib.models.outputs import ExamOutputs, image_weights
 from MammoDensityLib.pipeline.scoring import Scorer

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from MammoDensityLib.errors import MammoDensityError
-from MammoDensityLib.io.exams import scan_manifest
-from MammoDensityLib.io.labels import is_missing, label_problems
+from MammoDensityLib.exams.scan import scan_manifest
 from MammoDensityLib.io.mammogram import ImageInfo, info_of
-from MammoDensityLib.io.manifest import Manifest, read_manifest
-from MammoDensityLib.io.tables import column_key
+from MammoDensityLib.io.tables.labels import is_missing, label_problems
+from MammoDensityLib.io.tables.manifest import Manifest, read_manifest
+from MammoDensityLib.io.tables.sheet import column_key
 from MammoDensityLib.pipeline.safe_headers import read_info_safely
 from MammoDensityLib.progress import progress_bar
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
-from MammoDensityLib.io.tables import column_key
+from MammoDensityLib.io.tables.sheet import column_key
 
 from .check import Row, cell
 

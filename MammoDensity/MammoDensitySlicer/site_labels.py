@@ -9,9 +9,9 @@ from slicer.i18n import tr as _
 
 from MammoDensityLib.categories import CATEGORIES
 from MammoDensityLib.errors import MammoDensityError
-from MammoDensityLib.io.hashing import hash_bytes
-from MammoDensityLib.io.manifest import read_manifest
-from MammoDensityLib.io.raw import as_processed
+from MammoDensityLib.io.images.hashing import hash_bytes
+from MammoDensityLib.io.images.raw import as_processed
+from MammoDensityLib.io.tables.manifest import read_manifest
 from MammoDensityLib.io.terms import is_known_view
 from MammoDensityLib.preprocessing.preview import picture_of
 from MammoDensityLib.storage.atomic import atomic_path

@@ -5,9 +5,9 @@ from collections.abc import Collection, Sequence
 from ..categories import CATEGORIES
 from ..errors import MammoDensityError
 from ..evaluation.labelled_exams import has_label
-from ..io.exams import Inventory
-from ..io.labels import label_problems, listed
+from ..exams.scan import Inventory
 from ..io.mammogram import Exam, ImageInfo, info_of
+from ..io.tables.labels import label_problems, listed
 from ..models.folders import HEAD_WORDING
 from ..results import Skipped
 from .sample import label_of

@@ -7,8 +7,8 @@ from functools import cached_property
 import numpy as np
 from scipy.sparse import csr_array
 
-from ..io.labels import exam_density, exam_vas
 from ..io.mammogram import ImageInfo
+from ..io.tables.labels import exam_density, exam_vas
 from ..models.outputs import ExamOutputs, ImageOutputs, image_weights
 from ..statistics.arrays import codes
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..categories import CATEGORIES
 from ..errors import MammoDensityError
-from ..io.exams import Inventory
+from ..exams.scan import Inventory
 from ..io.mammogram import Exam
 from ..models.outputs import ExamOutputs
 from ..profile.site_profile import BiradsAdaptation, Mix, shares_wording

@@ -8,8 +8,8 @@ from functools import lru_cache
 from math import isnan, nan
 from typing import NamedTuple
 
-from ..io.cells import is_missing
-from ..io.tables import column_key
+from ..io.tables.cells import is_missing
+from ..io.tables.sheet import column_key
 from ..results import Change, ExamResult, ImageResult
 from .repeatability import PERCENT_DENSE_NOISE, VAS_NOISE, Agreement, Noise
 

@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 
 from ..errors import MammoDensityError
-from ..io.exams import Inventory
+from ..exams.scan import Inventory
 from ..io.mammogram import info_of
 from ..reports.csv_report import skipped_path
 from ..reports.names import EVIDENCE_SUFFIX, MASK_SUFFIX, SR_SUFFIX

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from ..categories import CATEGORIES
 from ..errors import MammoDensityError
-from ..io.women_sheet import Woman
+from ..io.tables.women_sheet import Woman
 from ..results import BiradsResult, BreastResult, ExamResult, ImageResult, VasResult
 from ..tissue.areas import mean_area
 from .change import View, Visit

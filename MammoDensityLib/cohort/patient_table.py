@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from statistics import fmean
 
-from ..io.women_sheet import Woman, WomenSheet, match_ids
+from ..io.tables.women_sheet import Woman, WomenSheet, match_ids
 from ..reports.csv_report import write_rows
 from ..reports.result_rows import (
     Cell,

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import MammoDensityError
-from ..io.hashing import hash_bytes
+from ..io.images.hashing import hash_bytes
 from ..results import Area, ExamResult
 from ..storage.atomic import atomic_path
 from ..storage.documents import read_document, to_plain

@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Protocol
 
-from ..io.exams import Inventory
+from ..exams.scan import Inventory
 from ..io.mammogram import Exam
 from ..pipeline.pipeline import Pipeline, without_previews
 from ..progress import Progress, counter

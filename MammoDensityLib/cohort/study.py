@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..errors import MammoDensityError
-from ..io.dates import check_date_order
 from ..io.mammogram import ImageInfo
-from ..io.tables import Table
-from ..io.women_sheet import read_women
+from ..io.tables.dates import check_date_order
+from ..io.tables.sheet import Table
+from ..io.tables.women_sheet import read_women
 from ..reports.csv_report import write_skipped
 from ..reports.result_rows import exam_rows, image_rows
 from ..results import Result

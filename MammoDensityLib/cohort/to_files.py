@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ..errors import MammoDensityError
-from ..io.exams import Inventory
+from ..exams.scan import Inventory
 from ..io.mammogram import info_of
 from ..pipeline.pipeline import Pipeline
 from ..progress import Listener

@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 
 from ..categories import CATEGORIES
 from ..errors import MammoDensityError
-from ..io.labels import is_missing
 from ..io.mammogram import Exam, ImageInfo, info_of
-from ..io.tables import column_key
+from ..io.tables.labels import is_missing
+from ..io.tables.sheet import column_key
 from ..models.outputs import ExamOutputs, ImageOutputs
 from ..pipeline.scoring import Scorer
 from .cases import Case, case_of, measured_exams

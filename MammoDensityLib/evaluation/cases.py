@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..categories import CATEGORIES
-from ..io.labels import exam_density, exam_vas
+from ..io.tables.labels import exam_density, exam_vas
 from ..models.outputs import ExamOutputs
 from ..results import BiradsResult, ExamResult, VasResult
 from ..statistics.arrays import codes

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from ..io.labels import exam_vas
+from ..io.tables.labels import exam_vas
 from ..models.bundle import Bundle
 from ..models.outputs import ExamOutputs
 from ..pipeline.review import unseen_reasons, unvouched_reasons

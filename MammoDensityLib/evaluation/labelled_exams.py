@@ -4,9 +4,9 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 
 from ..errors import MammoDensityError
-from ..io.exams import Inventory
-from ..io.labels import assessment_note, exam_density, exam_vas, label_problems, listed
+from ..exams.scan import Inventory
 from ..io.mammogram import Exam, ImageInfo, info_of
+from ..io.tables.labels import assessment_note, exam_density, exam_vas, label_problems, listed
 from ..models.folders import HEAD_WORDING
 from ..results import Skipped
 from .percent_dense import has_percent_dense, percent_dense_problems

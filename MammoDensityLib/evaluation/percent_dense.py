@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from ..io.labels import is_missing, parse_percentage
 from ..io.mammogram import Exam, ImageInfo, info_of
-from ..io.tables import column_key
+from ..io.tables.labels import is_missing, parse_percentage
+from ..io.tables.sheet import column_key
 from ..results import ImageResult
 from ..statistics.arrays import codes, correlation
 from ..statistics.bootstrap import Estimate, bootstrap_each, bootstrap_mean

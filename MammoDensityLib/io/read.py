@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ..errors import UnusableImageError
-from .arrays import check_plane, grey_plane, render_dicom_values, render_plain
-from .display import Display, Rendered, dark_rim_share, stored_values
 from .failures import as_reason
 from .files import fingerprint_of, format_of
-from .hashing import hash_pixels
+from .images.arrays import check_plane, grey_plane, render_dicom_values, render_plain
+from .images.display import Display, Rendered, dark_rim_share, stored_values
+from .images.hashing import hash_pixels
+from .images.polarity import has_white_background, lies_on_its_side, stands
+from .images.sizes import reduce, reduction_factor, sample
 from .mammogram import ImageInfo, InMemory, Mammogram, Source
-from .polarity import has_white_background, lies_on_its_side, stands
-from .sizes import reduce, reduction_factor, sample
 from .turn import Turn, declared_turn
 from .validation import checked_info, checked_pixels
 
@@ -35,11 +35,11 @@ def read_info(path: PathLike) -> ImageInfo:
 
             info = info_from(read_header(path), path)
         elif file_format == "picture":
-            from .pictures import read_picture_info
+            from .images.pictures import read_picture_info
 
             info = read_picture_info(path)
         else:
-            from .volumes import read_volume_info
+            from .images.volumes import read_volume_info
 
             info = read_volume_info(path, file_format)
     return replace(info, fingerprint=fingerprint)
@@ -128,10 +128,10 @@ def _from_file(info: ImageInfo, min_rows: int | None) -> Mammogram:
     if file_format == "dicom":
         return _from_dicom(info, info, min_rows)
     if file_format == "picture":
-        from .pictures import read_picture
+        from .images.pictures import read_picture
 
         return mammogram_from_array(read_picture(info.path), info, min_rows)
-    from .volumes import read_volume
+    from .images.volumes import read_volume
 
     values = grey_plane(read_volume(info.path, file_format), info.forced)
     mammogram = mammogram_from_array(values, info, min_rows)

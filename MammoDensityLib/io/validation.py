@@ -6,8 +6,8 @@ from numbers import Real
 import numpy as np
 
 from ..errors import UnusableImageError
+from .images.sizes import check_size
 from .mammogram import ImageInfo
-from .sizes import check_size
 from .terms import side_of, view_of
 
 KINDS = ("ffdm", "synthetic", "film", "raw", "projection", "unknown")

@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 
 from ..errors import MammoDensityError, UnusableImageError
+from ..io.images.raw import as_processed
 from ..io.mammogram import ImageInfo, Mammogram, Source, info_of
-from ..io.raw import as_processed
 from ..io.turn import Turn
 from ..models.bundle import Bundle
 from ..preprocessing import prepare, rows_to_decode

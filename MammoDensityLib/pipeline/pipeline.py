@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
 from ..errors import MammoDensityError
-from ..io.exams import Inventory, scan, scan_manifest
+from ..exams.scan import Inventory, scan, scan_manifest
 from ..io.mammogram import Exam
 from ..io.read import read_info
 from ..models.bundle import read_bundle
@@ -30,7 +30,7 @@ from .scoring import Scorer
 from .tissue_model import split_off_tissue
 
 if TYPE_CHECKING:
-    from ..io.manifest import Manifest
+    from ..io.tables.manifest import Manifest
     from .infer import Models
 
 PathLike = str | os.PathLike[str]

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..categories import CATEGORIES
 from ..errors import MammoDensityError
-from ..io.grouping import grouping_reasons
+from ..exams.grouping import grouping_reasons
 from ..models.bundle import Bundle
 from ..models.outputs import ExamOutputs, ImageOutputs, image_weights
 from ..profile.corrections import softmax

@@ -9,8 +9,8 @@ from dataclasses import replace
 import numpy as np
 from scipy import ndimage
 
+from ..io.images.raw import as_processed
 from ..io.mammogram import Mammogram
-from ..io.raw import as_processed
 from .implant import shows_implant
 from .orientation import is_upside_down, leans_right
 from .outline import GRID, between, find_breast

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from ..io.images.raw import as_processed
 from ..io.mammogram import Mammogram
-from ..io.raw import as_processed
 from .resize import resize
 from .spec import NetworkInput
 

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from ..io.images.raw import as_processed
 from ..io.mammogram import Mammogram
-from ..io.raw import as_processed
 from .breast import cut_out, is_plausible
 from .equalised import is_equalised
 from .orientation import is_on_its_side

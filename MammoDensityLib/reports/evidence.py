@@ -6,8 +6,8 @@ from PIL import Image, ImageDraw, ImageFont
 
 from ..categories import RESEARCH_ONLY
 from ..errors import UnusableImageError
+from ..io.images.raw import as_processed
 from ..io.mammogram import Source
-from ..io.raw import as_processed
 from ..io.read import read_mammogram
 from ..preprocessing.orientation import leans_right
 from ..preprocessing.preview import picture_of

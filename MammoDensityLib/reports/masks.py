@@ -40,7 +40,7 @@ def write_mask(path: str | os.PathLike[str], labels: np.ndarray, info: ImageInfo
 
 def is_as_written(path: str | os.PathLike[str]) -> bool:
     """Whether the file holds the very labels that ``write_mask`` put there, so that replacing it loses no work."""
-    from ..io.volumes import read_volume
+    from ..io.images.volumes import read_volume
 
     try:
         with as_reason():

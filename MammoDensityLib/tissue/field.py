@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import ndimage
 
-from ..io.polarity import lies_on_its_side
+from ..io.images.polarity import lies_on_its_side
 from ..preprocessing.orientation import is_on_its_side, leans_right
 from ..preprocessing.outline import GRID, find_breast
 from ..preprocessing.resize import resize

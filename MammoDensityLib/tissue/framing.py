@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from ..io.images.raw import as_processed
 from ..io.mammogram import Mammogram
-from ..io.raw import as_processed
 from ..preprocessing.resize import shrink
 from ..preprocessing.spec import Preprocessing
 from .field import SKIN_LEVEL, Field, find_field, network_input

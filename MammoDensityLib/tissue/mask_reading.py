@@ -43,12 +43,12 @@ def _values(path: str) -> np.ndarray:
     if file_format == "dicom":
         return read_stored(path)
     if file_format == "picture":
-        from ..io.pictures import read_picture
+        from ..io.images.pictures import read_picture
 
         with Image.open(path) as image:
             # A palette only colours the labels.
             return np.asarray(image) if image.mode == "P" else _one_channel(read_picture(path))
-    from ..io.volumes import read_volume
+    from ..io.images.volumes import read_volume
 
     values = np.squeeze(read_volume(path, file_format))
     segments = _segments(path) if file_format == "nrrd" else []

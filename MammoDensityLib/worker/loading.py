@@ -9,12 +9,12 @@ from pathlib import Path
 import numpy as np
 
 from ..errors import MammoDensityError, UnusableImageError
+from ..exams.redundant_images import redundant
+from ..exams.slices import merge_slices
 from ..io.files import walk
+from ..io.images.raw import as_processed
 from ..io.mammogram import ImageInfo, Mammogram
-from ..io.raw import as_processed
 from ..io.read import is_dicom_mammogram, read_display, read_info, read_mammogram, read_stored
-from ..io.redundant_images import redundant
-from ..io.slices import merge_slices
 from ..preprocessing.preview import picture_of
 from ..results import Preview, Skipped
 from .protocol import Volume

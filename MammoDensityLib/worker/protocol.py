@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from ..errors import MammoDensityError
-from ..io.display import Display
+from ..io.images.display import Display
 from ..io.mammogram import ImageInfo, Mammogram
 from ..io.read import mammogram_from_array, mammogram_from_stored
 from ..results import Preview

@@ -3,7 +3,7 @@ import pytest
 from MammoDensityLib.adaptation import labelled
 from MammoDensityLib.adaptation.labelled import labelled_exams
 from MammoDensityLib.errors import MammoDensityError
-from MammoDensityLib.io.exams import Inventory
+from MammoDensityLib.exams.scan import Inventory
 from MammoDensityLib.io.mammogram import Exam, ImageInfo, Labels
 from MammoDensityLib.results import Skipped
 

@@ -11,7 +11,7 @@ from MammoDensityLib.adaptation.methods import parse_mix
 from MammoDensityLib.adaptation.mix import expected_calibration
 from MammoDensityLib.adaptation.unlabelled import fit_mix, sample_exams
 from MammoDensityLib.errors import MammoDensityError
-from MammoDensityLib.io.exams import Inventory
+from MammoDensityLib.exams.scan import Inventory
 from MammoDensityLib.pipeline.scoring import Scorer
 from MammoDensityLib.profile.site_profile import read_profile, write_profile
 from MammoDensityLib.uncertainty.sets import prediction_sets

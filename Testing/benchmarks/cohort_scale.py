@@ -10,7 +10,7 @@ import psutil
 import pydicom
 from pydicom.uid import generate_uid
 
-from MammoDensityLib.io.exams import scan
+from MammoDensityLib.exams.scan import scan
 from MammoDensityLib.phantom import write_exam
 
 COMMAND = (sys.executable, "-c", "import sys; from MammoDensityLib.cli import main; sys.exit(main())")

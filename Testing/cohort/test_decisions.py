@@ -5,7 +5,7 @@ import pytest
 from MammoDensityLib.cohort.decisions import Decisions
 from MammoDensityLib.cohort.study import StudyOptions, open_study
 from MammoDensityLib.errors import MammoDensityError
-from MammoDensityLib.io.manifest import read_manifest
+from MammoDensityLib.io.tables.manifest import read_manifest
 from MammoDensityLib.results import Area
 from Testing.cohort.visits import study, visit
 

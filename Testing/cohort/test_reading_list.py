@@ -6,7 +6,7 @@ import pytest
 from MammoDensityLib.cohort.reading_list import ReadingList
 from MammoDensityLib.cohort.results_file import ResultsFile
 from MammoDensityLib.errors import MammoDensityError
-from MammoDensityLib.io.manifest import read_manifest
+from MammoDensityLib.io.tables.manifest import read_manifest
 from MammoDensityLib.reports.json_report import write_json
 from Testing.cohort.visits import study, visit
 from Testing.release.runs import FIXTURES

@@ -2,7 +2,7 @@ import pytest
 
 from MammoDensityLib.errors import MammoDensityError
 from MammoDensityLib.evaluation.labelled_exams import select
-from MammoDensityLib.io.exams import Inventory
+from MammoDensityLib.exams.scan import Inventory
 from MammoDensityLib.io.mammogram import Exam, ImageInfo, Labels
 from MammoDensityLib.results import Skipped
 

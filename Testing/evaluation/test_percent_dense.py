@@ -5,7 +5,7 @@ from scipy import stats
 from MammoDensityLib.cli.evaluation_summary import summary_text
 from MammoDensityLib.errors import MammoDensityError
 from MammoDensityLib.evaluation.labelled_exams import select
-from MammoDensityLib.io.exams import Inventory
+from MammoDensityLib.exams.scan import Inventory
 from MammoDensityLib.io.mammogram import Exam, ImageInfo, Labels
 from MammoDensityLib.reports.evaluation_report import write_report
 from Testing.evaluation.simulated import evaluation_of, simulated_exams, with_info, with_percent_dense

@@ -10,7 +10,7 @@ from PIL import Image
 from pydicom import uid
 
 from MammoDensityLib.errors import MammoDensityError
-from MammoDensityLib.io.exams import scan
+from MammoDensityLib.exams.scan import scan
 from MammoDensityLib.io.read import read_mammogram
 from Testing.io.dicom_factory import breast, mammogram_dataset, stored, write_dicom
 

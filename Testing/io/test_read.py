@@ -16,8 +16,8 @@ import SimpleITK as sitk
 from PIL import Image
 
 from MammoDensityLib.errors import UnusableImageError
-from MammoDensityLib.io.exams import scan
-from MammoDensityLib.io.hashing import hash_pixels
+from MammoDensityLib.exams.scan import scan
+from MammoDensityLib.io.images.hashing import hash_pixels
 from MammoDensityLib.io.mammogram import ImageInfo, Mammogram
 from MammoDensityLib.io.read import mammogram_from_array, read_info, read_mammogram
 from Testing.io.dicom_factory import TOP, breast, stored, write_dicom
@@ -255,7 +255,7 @@ def test_a_callers_mammogram_is_completed():
 
 def test_a_format_imports_only_its_own_decoder(tmp_path):
     script = (
-        "import sys; from MammoDensityLib.io import exams, manifest, read\n"
+        "import sys, MammoDensityLib.exams.scan; from MammoDensityLib.io import read\n"
         "for path in sys.argv[1:]: read.read_mammogram(path); "
         "print({'pydicom', 'SimpleITK', 'imagecodecs', 'scipy', 'torch', 'openpyxl'} & set(sys.modules))"
     )

@@ -5,10 +5,10 @@ import pydicom
 import pytest
 from pydicom.pixels import apply_voi_lut
 
+from MammoDensityLib.exams.scan import scan
 from MammoDensityLib.io.dicom import decoders, jpeg2000
-from MammoDensityLib.io.exams import scan
+from MammoDensityLib.io.images.sizes import reduce, reduction_factor
 from MammoDensityLib.io.read import read_mammogram, read_stored
-from MammoDensityLib.io.sizes import reduce, reduction_factor
 
 
 def test_the_folder_is_five_exams_and_a_biopsy_scout(data):

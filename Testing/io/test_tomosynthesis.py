@@ -9,9 +9,9 @@ from pydicom import uid
 from pydicom.encaps import encapsulate
 
 from MammoDensityLib.errors import UnusableImageError
-from MammoDensityLib.io.exams import scan, scan_manifest
-from MammoDensityLib.io.manifest import read_manifest
+from MammoDensityLib.exams.scan import scan, scan_manifest
 from MammoDensityLib.io.read import mammogram_from_stored, read_display, read_mammogram, read_stored
+from MammoDensityLib.io.tables.manifest import read_manifest
 from Testing.io.dicom_factory import TOP, encode, mammogram_dataset, stored, write_dicom
 
 MARKS = [

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from pydicom import uid
 
-from MammoDensityLib.io.exams import scan
+from MammoDensityLib.exams.scan import scan
 from MammoDensityLib.io.mammogram import ImageInfo
 from MammoDensityLib.io.read import mammogram_from_stored, read_display, read_info, read_mammogram, read_stored
 from MammoDensityLib.io.turn import Turn

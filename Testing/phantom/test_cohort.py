@@ -1,8 +1,8 @@
 import pandas as pd
 import pytest
 
-from MammoDensityLib.io.exams import scan_manifest
-from MammoDensityLib.io.manifest import read_manifest
+from MammoDensityLib.exams.scan import scan_manifest
+from MammoDensityLib.io.tables.manifest import read_manifest
 from MammoDensityLib.phantom.cohort import write_cohort
 
 

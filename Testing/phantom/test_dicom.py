@@ -6,7 +6,7 @@ import pydicom
 import pytest
 
 from MammoDensityLib.errors import MammoDensityError
-from MammoDensityLib.io.exams import scan
+from MammoDensityLib.exams.scan import scan
 from MammoDensityLib.phantom import write_exam
 from Testing.conftest import missing
 

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from MammoDensityLib.io.manifest import read_manifest
 from MammoDensityLib.io.read import read_mammogram
+from MammoDensityLib.io.tables.manifest import read_manifest
 from MammoDensityLib.phantom import write_exam
 from MammoDensityLib.phantom.cohort import write_cohort
 from Testing.io.dicom_factory import stored, write_dicom

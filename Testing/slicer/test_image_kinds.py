@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from MammoDensityLib import analyze
-from MammoDensityLib.io.manifest import read_manifest
 from MammoDensityLib.io.read import read_mammogram
+from MammoDensityLib.io.tables.manifest import read_manifest
 from Testing.io.dicom_factory import breast, mammogram_dataset, stored, write_dicom
 
 SLICES = np.stack([stored() - stored() // 8, stored() + stored() // 8, stored(), stored()])

@@ -10,8 +10,8 @@ from PIL import Image
 
 from MammoDensityLib import analyze, evaluate
 from MammoDensityLib.cohort.decisions import Decisions
-from MammoDensityLib.io.manifest import read_manifest
 from MammoDensityLib.io.read import read_mammogram
+from MammoDensityLib.io.tables.manifest import read_manifest
 from MammoDensityLib.phantom import write_exam
 from Testing.slicer.mask_fixtures import counted
 from Testing.slicer.test_image_kinds import write_slices

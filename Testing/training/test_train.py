@@ -7,9 +7,9 @@ from pydicom.uid import DigitalMammographyXRayImageStorageForProcessing
 from safetensors.numpy import load_file
 
 from MammoDensityLib import analyze, cli
-from MammoDensityLib.io.labels import exam_density, exam_vas
-from MammoDensityLib.io.manifest import read_manifest
 from MammoDensityLib.io.read import read_mammogram
+from MammoDensityLib.io.tables.labels import exam_density, exam_vas
+from MammoDensityLib.io.tables.manifest import read_manifest
 from MammoDensityLib.models.bundle import read_bundle
 from MammoDensityLib.pipeline.pipeline import Pipeline
 from Testing.io.dicom_factory import stored, write_dicom

@@ -13,10 +13,10 @@ from PIL import Image, ImageOps
 from scipy import ndimage, stats
 
 from MammoDensityLib.evaluation.headline import headline_figures, vas_figures
-from MammoDensityLib.io.labels import exam_density
 from MammoDensityLib.io.mammogram import Exam, ImageInfo, Mammogram
-from MammoDensityLib.io.manifest import read_manifest
 from MammoDensityLib.io.read import mammogram_from_array, read_mammogram
+from MammoDensityLib.io.tables.labels import exam_density
+from MammoDensityLib.io.tables.manifest import read_manifest
 from MammoDensityLib.pipeline.pipeline import Pipeline
 from MammoDensityLib.preprocessing.resize import resize, shrink
 from MammoDensityLib.statistics.agreement import auc

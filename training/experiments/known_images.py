@@ -6,8 +6,8 @@ python -m training.experiments.known_images DATA
 import sys
 from pathlib import Path
 
-from MammoDensityLib.io.manifest import read_manifest
 from MammoDensityLib.io.read import read_info, read_mammogram
+from MammoDensityLib.io.tables.manifest import read_manifest
 
 from ..data_sets import KNOWN_IMAGES, PUBLIC
 

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from MammoDensityLib.errors import MammoDensityError
 from MammoDensityLib.evaluation.headline import BiradsFigures, headline_figures
-from MammoDensityLib.io.manifest import read_manifest
+from MammoDensityLib.io.tables.manifest import read_manifest
 from MammoDensityLib.pipeline.pipeline import Pipeline
 from MammoDensityLib.progress import progress_bar
 from MammoDensityLib.statistics.arrays import json_ready

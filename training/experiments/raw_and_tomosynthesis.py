@@ -15,8 +15,8 @@ from pydicom.uid import ExplicitVRLittleEndian
 from scipy.stats import spearmanr
 
 from MammoDensityLib import Analyzer, ImageInfo
-from MammoDensityLib.io.manifest import read_manifest
 from MammoDensityLib.io.read import read_mammogram
+from MammoDensityLib.io.tables.manifest import read_manifest
 from MammoDensityLib.preprocessing.resize import resize
 
 from .tables import table

@@ -19,8 +19,8 @@ from MammoDensityLib import Analyzer, Mammogram
 from MammoDensityLib.cohort.linked_exams import linked
 from MammoDensityLib.cohort.repeatability import PERCENT_DENSE_NOISE, VAS_NOISE, Agreement
 from MammoDensityLib.io.mammogram import ImageInfo
-from MammoDensityLib.io.manifest import read_manifest
 from MammoDensityLib.io.read import read_mammogram
+from MammoDensityLib.io.tables.manifest import read_manifest
 from MammoDensityLib.results import ExamResult, ImageResult
 
 Images = Sequence[ImageResult]

@@ -19,9 +19,9 @@ from tqdm import tqdm
 
 from MammoDensityLib.categories import CATEGORIES
 from MammoDensityLib.errors import MammoDensityError
-from MammoDensityLib.io.exams import scan_manifest
+from MammoDensityLib.exams.scan import scan_manifest
 from MammoDensityLib.io.mammogram import Exam, info_of
-from MammoDensityLib.io.manifest import read_manifest
+from MammoDensityLib.io.tables.manifest import read_manifest
 from MammoDensityLib.models.bundle import BUNDLE_FILE
 from MammoDensityLib.models.model import Model
 from MammoDensityLib.phantom.cohort import write_cohort

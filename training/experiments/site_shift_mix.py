@@ -18,7 +18,7 @@ from sklearn.linear_model import Ridge
 from MammoDensityLib.adaptation.axis import density_scores
 from MammoDensityLib.adaptation.sample import Sample, sample_of
 from MammoDensityLib.adaptation.unlabelled import fit_mix
-from MammoDensityLib.io.manifest import read_manifest
+from MammoDensityLib.io.tables.manifest import read_manifest
 from MammoDensityLib.models.bundle import Bundle
 from MammoDensityLib.models.outputs import ExamOutputs, ImageOutputs
 from MammoDensityLib.pipeline.pipeline import Pipeline

@@ -19,7 +19,7 @@ from MammoDensityLib.errors import MammoDensityError
 from MammoDensityLib.evaluation.headline import headline_of
 from MammoDensityLib.evaluation.readings import Readings, readings_of, vas_images
 from MammoDensityLib.evaluation.vas_assessment import assess_vas
-from MammoDensityLib.io.manifest import read_manifest
+from MammoDensityLib.io.tables.manifest import read_manifest
 from MammoDensityLib.models.bundle import Bundle, read_bundle, write_bundle
 from MammoDensityLib.models.outputs import ExamOutputs
 from MammoDensityLib.phantom.cohort import write_cohort

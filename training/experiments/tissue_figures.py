@@ -15,8 +15,8 @@ from PIL import Image
 from scipy import stats
 
 from MammoDensityLib.io.mammogram import Mammogram
-from MammoDensityLib.io.manifest import read_manifest
 from MammoDensityLib.io.read import read_mammogram
+from MammoDensityLib.io.tables.manifest import read_manifest
 from MammoDensityLib.preprocessing import rows_to_decode
 from MammoDensityLib.preprocessing.orientation import leans_right
 from MammoDensityLib.tissue.framing import frame_tissue

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from MammoDensityLib.errors import MammoDensityError
-from MammoDensityLib.io.labels import listed
 from MammoDensityLib.io.mammogram import Exam
+from MammoDensityLib.io.tables.labels import listed
 from MammoDensityLib.results import Skipped
 
 from ..data import Example

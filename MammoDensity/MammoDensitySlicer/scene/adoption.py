@@ -8,8 +8,8 @@ import slicer
 from PIL import Image as Picture
 
 from MammoDensityLib.errors import MammoDensityError, UnusableImageError
-from MammoDensityLib.io.arrays import check_plane
 from MammoDensityLib.io.files import format_of
+from MammoDensityLib.io.images.arrays import check_plane
 from MammoDensityLib.io.mammogram import ImageInfo
 from MammoDensityLib.io.read import is_dicom_mammogram, read_display, read_info, read_mammogram
 from MammoDensityLib.preprocessing.preview import picture_of

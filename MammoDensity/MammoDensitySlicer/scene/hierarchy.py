@@ -10,7 +10,7 @@ from itertools import count
 import slicer
 from slicer.i18n import tr as _
 
-from MammoDensityLib.io.hashing import hash_bytes
+from MammoDensityLib.io.images.hashing import hash_bytes
 from MammoDensityLib.io.mammogram import ImageInfo
 
 from .stored import Node

@@ -12,9 +12,9 @@ import vtk
 from slicer.i18n import tr as _
 
 from MammoDensityLib.errors import UnusableImageError
-from MammoDensityLib.io.arrays import grey_plane
-from MammoDensityLib.io.polarity import lies_on_its_side
-from MammoDensityLib.io.sizes import sample
+from MammoDensityLib.io.images.arrays import grey_plane
+from MammoDensityLib.io.images.polarity import lies_on_its_side
+from MammoDensityLib.io.images.sizes import sample
 from MammoDensityLib.io.turn import Turn
 from MammoDensityLib.preprocessing.preview import picture_of
 from MammoDensityLib.worker.protocol import Volume

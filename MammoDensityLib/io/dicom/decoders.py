@@ -14,7 +14,7 @@ from pydicom.encaps import encapsulate
 from pydicom.pixels import get_decoder
 
 from ...errors import UnusableImageError
-from ..display import Display
+from ..images.display import Display
 from .frames import JPEG, Frame
 from .tags import number, term
 

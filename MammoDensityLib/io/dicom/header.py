@@ -9,10 +9,10 @@ from pydicom import Dataset
 from pydicom.uid import UID
 
 from ...errors import UnusableImageError
-from ..display import Display, Table, Window
 from ..failures import NoImageError
+from ..images.display import Display, Table, Window
+from ..images.sizes import check_size
 from ..mammogram import SCREEN_SAVE, ImageInfo
-from ..sizes import check_size
 from ..terms import is_displaced_view, side_of
 from .rules import exclusion_of, is_capture, is_screen_save, kind_of, may_be_a_slice
 from .tags import functional_groups, items, number, numbers, sop_class, term, text, values

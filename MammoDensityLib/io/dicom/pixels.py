@@ -10,12 +10,12 @@ from pydicom.pixels import apply_color_lut
 from pydicom.uid import JPEG2000TransferSyntaxes
 
 from ...errors import UnusableImageError
-from ..arrays import grey_plane, render_dicom_values, render_plain
-from ..display import Rendered, render
-from ..hashing import hash_bytes, hash_pixels
+from ..images.arrays import grey_plane, render_dicom_values, render_plain
+from ..images.display import Rendered, render
+from ..images.hashing import hash_bytes, hash_pixels
+from ..images.projection import project
+from ..images.sizes import reduced_shape, reduction_factor, sample
 from ..mammogram import ImageInfo
-from ..projection import project
-from ..sizes import reduced_shape, reduction_factor, sample
 from . import jpeg2000
 from .decoders import check_encoded_shape, decode, is_grey, without_unused_bits
 from .frames import Frame, frames_of, middle_frame

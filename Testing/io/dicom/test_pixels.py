@@ -11,8 +11,8 @@ from pydicom import FileMetaDataset, uid
 from pydicom.encaps import encapsulate
 
 from MammoDensityLib.errors import UnusableImageError
+from MammoDensityLib.exams.scan import scan
 from MammoDensityLib.io.dicom import decoders, jpeg2000
-from MammoDensityLib.io.exams import scan
 from MammoDensityLib.io.read import mammogram_from_stored, read_display, read_info, read_mammogram, read_stored
 from Testing.io.dicom_factory import TOP, breast, encode, mammogram_dataset, stored, write_dicom
 

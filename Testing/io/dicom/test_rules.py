@@ -5,8 +5,8 @@ from pydicom import uid
 from pydicom.sr.codedict import codes
 from pydicom.sr.coding import snomed_mapping
 
+from MammoDensityLib.exams.scan import scan
 from MammoDensityLib.io.dicom.header import info_from
-from MammoDensityLib.io.exams import scan
 from MammoDensityLib.io.read import is_dicom_mammogram, read_info
 from Testing.io.dicom_factory import code, item, mammogram_dataset, write_dicom
 

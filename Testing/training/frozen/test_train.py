@@ -3,7 +3,7 @@ import shutil
 import numpy as np
 import pytest
 
-from MammoDensityLib.io.manifest import read_manifest
+from MammoDensityLib.io.tables.manifest import read_manifest
 from MammoDensityLib.models.bundle import read_bundle
 from MammoDensityLib.phantom.cohort import write_cohort
 from MammoDensityLib.pipeline.pipeline import Pipeline

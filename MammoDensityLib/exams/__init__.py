@@ -1,0 +1,1 @@
+"""Who and when: images and tables become women, visits and breasts."""

@@ -1,0 +1,1 @@
+"""Pixels of any format, from stored values to a picture of tissue on black."""

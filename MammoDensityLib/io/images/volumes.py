@@ -1,0 +1,92 @@
+"""NRRD, NIfTI and MetaImage files that hold one slice, through SimpleITK."""
+
+import gzip
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+import SimpleITK as sitk
+
+from ...errors import UnusableImageError
+from ..files import detached_pixels
+from ..mammogram import ImageInfo
+from .arrays import check_plane
+
+_READERS = {"nrrd": "NrrdImageIO", "nifti": "NiftiImageIO", "meta": "MetaImageIO"}
+
+
+def read_volume_info(path: str, file_format: str) -> ImageInfo:
+    with _name_for_itk(path) as name:
+        reader = _reader(name, file_format)
+    exclusion = None
+    if reader.HasMetaDataKey("Segment0_ID") or path.lower().endswith((".seg.nrrd", ".seg.nhdr")):
+        exclusion = "is a segmentation, not a mammogram"
+    size = reader.GetSize()[::-1]
+    shape = check_plane(size, forced=True)
+    try:
+        check_plane(size, forced=False)
+    except UnusableImageError as error:
+        exclusion = exclusion or str(error)
+    rows_mm, columns_mm = [mm for side, mm in zip(size, reader.GetSpacing()[::-1], strict=True) if side > 1][-2:]
+    # Writers put 1 where they do not know the spacing.
+    spacing_mm = None if rows_mm == columns_mm == 1 else (rows_mm, columns_mm)
+    return ImageInfo(path, shape=shape, spacing_mm=spacing_mm, exclusion=exclusion)
+
+
+def read_volume(path: str, file_format: str) -> np.ndarray:
+    with _name_for_itk(path) as name:
+        reader = _reader(name, file_format)
+        check_plane(reader.GetSize()[::-1], forced=True)
+        if file_format == "nifti":
+            _check_complete(path, reader)
+        image = reader.Execute()
+    x_runs, y_runs = np.reshape(image.GetDirection(), (image.GetDimension(), -1)).diagonal()[:2]
+    if x_runs > 0 > y_runs:  # dcm2niix stores the rows from the bottom up
+        image = image[:, ::-1, ...]
+    return sitk.GetArrayFromImage(image)
+
+
+def read_with_itk(path: str, reader: str) -> np.ndarray:
+    with _name_for_itk(path) as name:
+        return sitk.GetArrayFromImage(sitk.ReadImage(name, imageIO=reader))
+
+
+@contextmanager
+def _name_for_itk(path: str) -> Iterator[str]:
+    """SimpleITK takes only names that are valid UTF-8, so it gets a link to any other."""
+    if path.encode(errors="replace").decode() == path:
+        yield path
+        return
+    file = Path(path).absolute()
+    with tempfile.TemporaryDirectory() as folder:
+        # A detached header finds its pixels by the name that it holds, or by its own.
+        for target in (file, *detached_pixels(file)):
+            for name in {target.name, target.name.encode(errors="replace").decode()}:
+                Path(folder, name).symlink_to(target)
+        yield str(Path(folder, file.name.encode(errors="replace").decode()))
+
+
+def _check_complete(path: str, reader: sitk.ImageFileReader) -> None:
+    """ITK leaves the missing part of a NIfTI file black, and reports nothing."""
+    name = path.lower()
+    if not name.endswith((".nii", ".nii.gz")):
+        return
+    bits = int(np.prod(reader.GetSize())) * int(reader.GetMetaData("bitpix"))
+    with (gzip.open if name.endswith(".gz") else open)(path, "rb") as stream:
+        stream.seek(int(float(reader.GetMetaData("vox_offset"))) + bits // 8 - 1)
+        if not stream.read(1):
+            raise UnusableImageError("is truncated: it ends before its last pixel")
+
+
+def _reader(path: str, file_format: str) -> sitk.ImageFileReader:
+    if file_format == "nifti" and not path.lower().endswith((".nii", ".nii.gz", ".hdr")):
+        raise UnusableImageError("is a NIfTI file, whose name must end in .nii")
+    reader = sitk.ImageFileReader()
+    reader.SetImageIO(_READERS[file_format])
+    reader.SetFileName(path)
+    reader.ReadImageInformation()
+    if reader.GetNumberOfComponents() > 4:
+        raise UnusableImageError(f"has {reader.GetNumberOfComponents()} values in each pixel; a mammogram has one")
+    return reader

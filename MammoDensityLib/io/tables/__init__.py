@@ -1,0 +1,1 @@
+"""Manifests, workbooks and other tables."""
