@@ -1,6 +1,9 @@
 """Comparing what the release wrote with what is written now. Anything may be added; nothing may go or move."""
 
+import csv
+import json
 import re
+from contextlib import suppress
 
 PROBABILITY, VAS = 0.005, 0.5
 RANKS = 0.05  # Rounding alone decides the ranks of values that tie, such as two views' distances from each other.
@@ -11,6 +14,21 @@ _FIXED_TEXT = re.compile(
     r"|source|readout|calibrated_on|hashes\.\w+|model_hash|pixel_hashes|method)$"
 )
 _FREE = re.compile(r"\b(format_version|review|notes|warnings)$")
+
+
+def read(path):
+    return json.loads(path.read_bytes())
+
+
+def read_table(path):
+    with path.open(newline="", encoding="utf-8-sig") as file:
+        return [{column: _number_or_text(cell) for column, cell in row.items()} for row in csv.DictReader(file)]
+
+
+def _number_or_text(cell):
+    with suppress(ValueError):
+        return float(cell)
+    return cell
 
 
 def differences(old, new, path="", *, exact=False):

@@ -1,12 +1,10 @@
 """What the release stored opens whole, and its numbers come out again."""
 
-import csv
 import json
 import os
 import shutil
 import subprocess
 import sys
-from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +13,7 @@ import pytest
 
 from MammoDensityLib import Result
 from MammoDensityLib.cohort.journal import open_journal
-from Testing.release.compare import differences
+from Testing.release.compare import differences, read, read_table
 from Testing.release.runs import ANALYSES, FIXTURES, RESNETS, seed_weights
 
 JOURNAL = "two-exams.journal.jsonl"
@@ -41,21 +39,6 @@ def outputs(tmp_path_factory):
     shutil.rmtree(folder / "models")
     assert finished.returncode == 0, finished.stderr
     return folder / "again"
-
-
-def read(path):
-    return json.loads(path.read_bytes())
-
-
-def read_table(path):
-    with path.open(newline="", encoding="utf-8-sig") as file:
-        return [{column: _number_or_text(cell) for column, cell in row.items()} for row in csv.DictReader(file)]
-
-
-def _number_or_text(cell):
-    with suppress(ValueError):
-        return float(cell)
-    return cell
 
 
 def keys_of(value, path=""):
