@@ -1,19 +1,100 @@
-"""Each woman's exams, and the change from one to the next."""
+"""Each woman's exams, the change from one to the next, and how far two exams of an unchanged woman may differ.
+
+That limit is a repeatability coefficient, estimated from the agreement within single exams. A change is the mean of k
+differences, one for each side and view. At a density of p, as a fraction, its variance is
+
+    4 p (1 - p) (shared + per_view / k)
+
+``per_view`` is the mean squared gap between a breast's CC and MLO views. ``shared`` is what the gap between the two
+breasts has beyond that: it stands for what no number of views averages away, such as one day's compression.
+"""
 
 from array import array
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from datetime import date
 from functools import lru_cache
-from math import isnan, nan
+from math import isnan, nan, sqrt
 from typing import NamedTuple
 
 from ..io.tables.cells import is_missing
 from ..io.tables.sheet import column_key
+from ..pipeline.spool import LazyExams, collect
 from ..results import Change, ExamResult, ImageResult
-from .repeatability import PERCENT_DENSE_NOISE, VAS_NOISE, Agreement, Noise
 
 _SCANNER_COLUMNS = {"manufacturer", "scanner", "scannermodel", "machine", "machineid"}
+_Z_95 = 1.96
+_REFERENCE_GAPS = 20  # What the reference counts for beside a cohort's gaps, so that one woman is enough.
+_COHORT_VIEWS = 4  # What the cohort counts for beside a woman's own views.
+_MOST_RATIO = 25  # A gap of over five standard deviations is a wrong image, and not noise.
+
+
+@dataclass(frozen=True)
+class Noise:
+    """Variances, in squared points, at a density of 50%."""
+
+    shared: float
+    per_view: float
+
+    def repeatability_coefficient(self, before: Sequence[float], after: Sequence[float]) -> float:
+        """What the mean difference stays within for 95% of women. It widens when her views changed unequally."""
+        count = len(before)
+        scale = _scale((sum(before) + sum(after)) / (2 * count))
+        differences = [new - old for old, new in zip(before, after, strict=True)]
+        mean = sum(differences) / count
+        scatter = sum((difference - mean) ** 2 for difference in differences)
+        usual = scale * self.per_view
+        own = (_COHORT_VIEWS * usual + scatter) / (_COHORT_VIEWS + count - 1)
+        return _Z_95 * sqrt(scale * self.shared + max(usual, own) / count)
+
+
+# The VAS of default-1 on its digital training exams: python -m training.experiments.repeat_exams --model default-1
+# default-2 and percent dense agree better there, but default-2 was taught on those exams to make views agree.
+VAS_NOISE = Noise(shared=12, per_view=39)
+PERCENT_DENSE_NOISE = Noise(shared=12, per_view=39)
+
+
+class Agreement:
+    """Gathers the gaps of a cohort, an exam at a time."""
+
+    def __init__(self, reference: Noise) -> None:
+        self._reference = reference
+        self._most = _MOST_RATIO * (reference.shared + reference.per_view)
+        self._views = self._breasts = 0
+        self._view_gaps = self._breast_gaps = self._inverse_counts = 0.0
+
+    def add(self, values: Mapping[tuple[str | None, str | None], float]) -> None:
+        """``values`` are one exam's, by side and view."""
+        left_cc, left_mlo = values.get(("L", "CC")), values.get(("L", "MLO"))
+        right_cc, right_mlo = values.get(("R", "CC")), values.get(("R", "MLO"))
+        for cc, mlo in (left_cc, left_mlo), (right_cc, right_mlo):
+            if cc is not None and mlo is not None:
+                self._views += 1
+                self._view_gaps += self._squared_gap(cc, mlo)
+        left = right = count = 0.0
+        for one, other in (left_cc, right_cc), (left_mlo, right_mlo):
+            if one is not None and other is not None:
+                left, right, count = left + one, right + other, count + 1
+        if count:
+            self._breasts += 1
+            self._breast_gaps += self._squared_gap(left / count, right / count)
+            self._inverse_counts += 1 / count
+
+    def measured(self, reference_gaps: float = 0) -> Noise:
+        reference = self._reference
+        per_view = (reference_gaps * reference.per_view + self._view_gaps) / (reference_gaps + self._views)
+        expected = reference.shared * per_view / reference.per_view
+        beyond_views = self._breast_gaps - per_view * self._inverse_counts
+        return Noise((reference_gaps * expected + beyond_views) / (reference_gaps + self._breasts), per_view)
+
+    def noise(self) -> Noise:
+        """Never below the reference: views that agree show nothing of what they share."""
+        found = self.measured(_REFERENCE_GAPS)
+        return Noise(max(found.shared, self._reference.shared), max(found.per_view, self._reference.per_view))
+
+    def _squared_gap(self, one: float, other: float) -> float:
+        return min((one - other) ** 2 / _scale((one + other) / 2), self._most)
 
 
 class View(NamedTuple):
@@ -122,6 +203,39 @@ class History:
         return Visit(position, exam.id, _day(exam.study_date), views, array("d", vas + dense))
 
 
+class LinkedExams(LazyExams):
+    """Adds the change as each exam is read, so that a cohort on disk is not written again."""
+
+    def __init__(self, exams: Sequence[ExamResult], history: History) -> None:
+        self.exams, self.history = exams, history
+        self._visits = {
+            visit.position: (visit, visits) for visits in history.visits.values() for visit in visits[1:] if visit.day
+        }
+
+    def __len__(self) -> int:
+        return len(self.exams)
+
+    def _at(self, position: int) -> ExamResult:
+        exam, found = self.exams[position], self._visits.get(position)
+        return replace(exam, change=self.history.change(*found)) if found else exam
+
+
+def linked(exams: Iterable[ExamResult]) -> LinkedExams:
+    """Exams that a run is still producing are linked as they come, which saves reading a large cohort back."""
+    if isinstance(exams, LinkedExams):
+        return exams
+    history = History()
+    if not isinstance(exams, Sequence):
+        return LinkedExams(collect(history.watch(exams)), history)
+    deque(history.watch(exams), maxlen=0)
+    return LinkedExams(exams, history)
+
+
+def _scale(percent: float) -> float:
+    share = min(max(percent / 100, 0.05), 0.95)
+    return 4 * share * (1 - share)
+
+
 def _traits(image: ImageResult) -> _Traits:
     """Pictures have no header to name their scanner, but their manifest may."""
     stated = [cell for name, cell in image.columns.items() if _names_the_scanner(name) and not is_missing(cell)]
@@ -177,4 +291,5 @@ def _difference(pairs: Sequence[tuple[float, float]], noise: Noise | None) -> tu
     if not known:
         return None, None
     before, after = zip(*known, strict=True)
-    return round((sum(after) - sum(before)) / len(known), 3), round(noise.limit(before, after), 3) if noise else None
+    limit = round(noise.repeatability_coefficient(before, after), 3) if noise else None
+    return round((sum(after) - sum(before)) / len(known), 3), limit

@@ -13,9 +13,9 @@ from ..pipeline.pipeline import Pipeline, without_previews
 from ..progress import Progress, counter
 from ..results import ExamResult, Result, Skipped
 from ..storage.digests import digest
+from .change import linked
 from .earlier_run import carried_over, unfinished_run
 from .journal import Journal, exam_key, open_journal, stamps
-from .linked_exams import collect_linked
 
 
 class ImageFolder(Protocol):
@@ -43,7 +43,7 @@ def run_resumably(
             pipeline, carried = unfinished_run(opened, pipeline, inventory.exams, partial(_files, folders))
         run = _Run(pipeline, opened, folders, carried, list(inventory.skipped))
         with closing(run.results(inventory.exams, progress)) as results:
-            exams = collect_linked(results)
+            exams = linked(results)
     return Result(pipeline.summary, exams, tuple(run.skipped))
 
 

@@ -15,9 +15,9 @@ from ..reports.csv_report import write_skipped
 from ..reports.result_rows import exam_rows, image_rows
 from ..results import Result
 from ..storage.documents import NOT_STORED
+from .change import linked
 from .decisions import Decisions, decisions_path
 from .exam_choice import Choice
-from .linked_exams import linked
 from .patient_table import PatientTable, StudyPlan
 
 if TYPE_CHECKING:

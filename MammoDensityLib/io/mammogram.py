@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from ..results import Skipped
-from .turn import Turn
+from .turn import Turn, declared_turn
 
 SCREEN_SAVE = "it seems to be a screen save, not the image that the scanner made"
 
@@ -81,6 +81,10 @@ class ImageInfo:
     def files(self) -> tuple[str, ...]:
         twin = self.raw_twin.files if isinstance(self.raw_twin, ImageInfo) else ()
         return (self.path, *(path for path, _ in self.slices), *twin)
+
+    @property
+    def declared_turn(self) -> Turn:
+        return declared_turn(self.orientation, self.laterality, self.view)
 
     def under(self, folder: Path) -> "ImageInfo":
         """With relative paths starting at ``folder``."""

@@ -15,7 +15,7 @@ from .images.hashing import hash_pixels
 from .images.polarity import has_white_background, lies_on_its_side, stands
 from .images.sizes import reduce, reduction_factor, sample
 from .mammogram import ImageInfo, InMemory, Mammogram, Source
-from .turn import Turn, declared_turn
+from .turn import Turn
 from .validation import checked_info, checked_pixels
 
 if TYPE_CHECKING:
@@ -164,7 +164,7 @@ def _check_unchanged(info: ImageInfo) -> None:
 
 def _stored_rows(min_rows: int | None, info: ImageInfo) -> int | None:
     """The rows to keep of an image that is stored on its side, for ``min_rows`` once it stands."""
-    if min_rows and info.shape and info.shape[1] > info.shape[0] and declared_turn(info).transposed:
+    if min_rows and info.shape and info.shape[1] > info.shape[0] and info.declared_turn.transposed:
         return max(1, info.shape[0] // reduction_factor(info.shape[::-1], min_rows))
     return min_rows
 
@@ -178,7 +178,7 @@ def _checked(mammogram: Mammogram, min_rows: int | None) -> Mammogram:
 
 
 def _hung(rendered: Rendered, pixel_hash: str, info: ImageInfo) -> Mammogram:
-    turn, pixels = declared_turn(info), rendered.pixels
+    turn, pixels = info.declared_turn, rendered.pixels
     # Converters write L\\P, the orientation of a CT slice, on any image.
     if turn.transposed and stands(1 - pixels if info.kind == "raw" else pixels):
         turn = Turn()

@@ -6,12 +6,9 @@ P\\L, a left CC A\\R, a right MLO P\\FL and a left MLO A\\FR.
 
 import re
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
 
 import numpy as np
-
-if TYPE_CHECKING:
-    from .mammogram import ImageInfo
 
 T = TypeVar("T")
 
@@ -47,9 +44,8 @@ class Turn:
         return ", ".join(step for step, taken in steps.items() if taken)
 
 
-def declared_turn(info: "ImageInfo") -> Turn:
+def declared_turn(orientation: tuple[str, str] | None, laterality: str | None, view: str | None) -> Turn:
     """No turn for directions that no view of a breast has: exactly one must run between chest wall and nipple."""
-    orientation, laterality, view = info.orientation, info.laterality, info.view
     if orientation is None or not all(map(_is_direction, orientation)):
         return Turn()
     across, down = orientation

@@ -14,7 +14,7 @@ from ..storage.digests import code_digest
 from .decode import Decoder
 from .infer import GPU_BATCH, infer, on_gpu
 from .local import Notify, ahead, once_each
-from .model_cache import ModelChoice, warm_models
+from .model_cache import ModelChoice
 from .process_pool import Workers
 
 if TYPE_CHECKING:
@@ -74,7 +74,7 @@ def _analyse(
     """Decoding stays in a process of its own, so that a file cannot take a worker and its other exams down."""
     if code != code_digest():
         raise MammoDensityError("A Dask worker has another version of MammoDensity. Install the same one everywhere.")
-    models = warm_models(choice)
+    models = choice.load()
     size = GPU_BATCH if on_gpu(models) else 1
     outcomes = []
     with closing(Workers()) as workers:

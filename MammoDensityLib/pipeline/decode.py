@@ -16,9 +16,9 @@ from ..models.bundle import Bundle
 from ..preprocessing import prepare, rows_to_decode
 from ..preprocessing.spec import NetworkInput, Preprocessing
 from ..results import Skipped
-from ..tissue.tissue_input import TissueInput
+from ..tissue.field import TissueInput, frame_tissue
+from .model_cache import TissueModel
 from .process_pool import WorkerLostError, Workers
-from .tissue_model import TissueModel
 
 _VOLUME_PATIENCE = 10  # Times the usual limit, since a volume has many slices to decode.
 _LEAST_SAMPLING = 1.3  # Decoded pixels to one of the network's. A softer crop reads as denser than it is.
@@ -85,8 +85,6 @@ class Decoder:
         return Decoded(info, mammogram.pixel_hash, inputs, *said, picture, mammogram.turn, raw_inputs, tissue)
 
     def _frame(self, mammogram: Mammogram, spec: Preprocessing) -> TissueInput:
-        from ..tissue.framing import frame_tissue
-
         if mask := mammogram.info.tissue_mask:
             mammogram = replace(mammogram, info=replace(mammogram.info, tissue_mask=str(self.folder / mask)))
         return frame_tissue(mammogram, spec)

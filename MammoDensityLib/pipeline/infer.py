@@ -7,20 +7,19 @@ from typing import TYPE_CHECKING
 from ..models.outputs import ImageOutputs
 from ..results import Skipped
 from .decode import Decoded
+from .model_cache import Models
 
 if TYPE_CHECKING:
-    from ..models.model import Model, Prediction
-
-    Models = Mapping[str, Model]
+    from ..models.model import Prediction
 
 GPU_BATCH = 8
 
 
-def on_gpu(models: "Models") -> bool:
+def on_gpu(models: Models) -> bool:
     return any(model.device.type != "cpu" for model in models.values())
 
 
-def infer(models: "Models", batch: Sequence[Decoded | Skipped]) -> list[ImageOutputs | Skipped]:
+def infer(models: Models, batch: Sequence[Decoded | Skipped]) -> list[ImageOutputs | Skipped]:
     """Run each model once, however many heads it serves. What was skipped keeps its place."""
     images = [item for item in batch if isinstance(item, Decoded)]
     evidence = any(image.picture is not None for image in images)
@@ -36,7 +35,7 @@ def infer(models: "Models", batch: Sequence[Decoded | Skipped]) -> list[ImageOut
     return [item if isinstance(item, Skipped) else next(outputs) for item in batch]
 
 
-def _outputs(image: Decoded, models: "Models", predictions: Mapping[str, "Prediction"]) -> ImageOutputs:
+def _outputs(image: Decoded, models: Models, predictions: Mapping[str, "Prediction"]) -> ImageOutputs:
     inputs = {head: image.input_for(model.bundle) for head, model in models.items()}
     doubts = [doubt for head in models for doubt in (*inputs[head].doubts, *predictions[head].doubts)]
     tissue = image.tissue and image.tissue[0].load().measure(image.tissue[1])

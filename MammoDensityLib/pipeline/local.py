@@ -12,17 +12,15 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
 from itertools import islice
 from math import ceil
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
 
 from ..io.mammogram import Exam
 from ..models.outputs import ImageOutputs
 from ..results import Skipped
 from .decode import Decoded, Decoder
 from .infer import GPU_BATCH, infer, on_gpu
+from .model_cache import Models
 from .process_pool import Workers
-
-if TYPE_CHECKING:
-    from .infer import Models
 
 T = TypeVar("T")
 Notify = Callable[[str], None] | None
@@ -34,7 +32,7 @@ _IMAGES_THAT_REPAY_A_WORKER = 4
 
 
 def run_locally(
-    exams: Sequence[Exam], decoder: Decoder, load: Callable[[], "Models"], workers: int | None, notify: Notify = None
+    exams: Sequence[Exam], decoder: Decoder, load: Callable[[], Models], workers: int | None, notify: Notify = None
 ) -> Generator[ImageOutputs | Skipped, None, None]:
     """One outcome for each image, in order. ``load`` is called once the first images are on their way."""
     sources = [source for exam in exams for source in exam.images]
@@ -96,7 +94,7 @@ def _network_threads() -> int:
     return min(max(int(limit), 1) if limit.isdecimal() else _MOST_THREADS, _cores(), _MOST_THREADS)
 
 
-def _worker_count(images: int, asked: int | None, load: Callable[[], "Models"]) -> int:
+def _worker_count(images: int, asked: int | None, load: Callable[[], Models]) -> int:
     """Beside networks on the CPU, decoding is about half of the work. Beside a GPU, it is nearly all of it."""
     useful, cores = ceil(images / _IMAGES_THAT_REPAY_A_WORKER), _cores()
     if asked is not None:

@@ -7,7 +7,7 @@ from ..models.bundle import model_hash, read_bundle
 from ..profile.site_profile import SiteProfile
 from ..results import ModelSummary
 from ..uncertainty import site_spread
-from .tissue_model import TissueModel
+from .model_cache import TissueModel
 
 
 def summarise(

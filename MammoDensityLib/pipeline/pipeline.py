@@ -7,12 +7,13 @@ from dataclasses import replace
 from functools import cached_property
 from numbers import Real
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any, cast
 
 from ..errors import MammoDensityError
 from ..exams.scan import Inventory, scan, scan_manifest
 from ..io.mammogram import Exam
 from ..io.read import read_info
+from ..io.tables.manifest import Manifest
 from ..models.bundle import read_bundle
 from ..models.device import parse_device
 from ..models.folders import model_folders
@@ -23,15 +24,10 @@ from ..results import ExamResult, Preview, Result, Skipped
 from ..storage.digests import code_digest, digest
 from .decode import Decoder, takes_raw
 from .local import MOST_WORKERS, Notify, run_locally
-from .model_cache import ModelChoice, portable, warm_models
+from .model_cache import ModelChoice, Models, portable, split_off_tissue
 from .model_summary import summarise
 from .safe_headers import read_info_safely
 from .scoring import Scorer
-from .tissue_model import split_off_tissue
-
-if TYPE_CHECKING:
-    from ..io.tables.manifest import Manifest
-    from .infer import Models
 
 PathLike = str | os.PathLike[str]
 
@@ -88,9 +84,9 @@ class Pipeline:
         }
 
     @cached_property
-    def models(self) -> "Models":
+    def models(self) -> Models:
         """The model of each head. Loading waits until it is needed, so that decoding can start first."""
-        return warm_models(self._choice)
+        return self._choice.load()
 
     def with_model(self, model: PathLike) -> "Pipeline":
         kept = {name: getattr(self, name) for name in ("force", "workers", "previews", "scheduler", "notify")}
@@ -105,12 +101,12 @@ class Pipeline:
 
             connect(self.scheduler).close()
         elif self._choice.device not in ("auto", "cpu"):
-            warm_models(self._choice)
+            self._choice.load()
 
     def scan(self, sources: Any, progress: Progress | None = None) -> Inventory:
         return scan(sources, progress=progress, **self._scanning)
 
-    def scan_manifest(self, manifest: "Manifest", progress: Progress | None = None) -> Inventory:
+    def scan_manifest(self, manifest: Manifest, progress: Progress | None = None) -> Inventory:
         return scan_manifest(manifest, progress=progress, **self._scanning)
 
     def outputs(

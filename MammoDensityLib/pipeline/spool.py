@@ -5,6 +5,7 @@ import pickle
 import tempfile
 import threading
 import weakref
+from abc import abstractmethod
 from array import array
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -24,7 +25,31 @@ def collect(exams: Iterator[ExamResult]) -> Sequence[ExamResult]:
     return first if len(first) <= _MOST_IN_MEMORY else SpooledExams(chain(first, exams))
 
 
-class SpooledExams(Sequence[ExamResult]):
+class LazyExams(Sequence[ExamResult]):
+    """Behaves like a tuple of exams, but makes each one when it is asked for."""
+
+    @abstractmethod
+    def _at(self, position: int) -> ExamResult: ...
+
+    @overload
+    def __getitem__(self, index: int) -> ExamResult: ...
+    @overload
+    def __getitem__(self, index: slice) -> tuple[ExamResult, ...]: ...
+    def __getitem__(self, index: int | slice) -> ExamResult | tuple[ExamResult, ...]:
+        positions = range(len(self))
+        return tuple(map(self._at, positions[index])) if isinstance(index, slice) else self._at(positions[index])
+
+    def __iter__(self) -> Iterator[ExamResult]:
+        return map(self._at, range(len(self)))
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Sequence) and len(self) == len(other) and all(map(eq, self, other))
+
+    def __repr__(self) -> str:
+        return f"<{len(self):,} exams>"
+
+
+class SpooledExams(LazyExams):
     """The file is private to this process and goes with this object, which is what makes pickle safe here."""
 
     def __init__(self, exams: Iterable[ExamResult]) -> None:
@@ -42,14 +67,7 @@ class SpooledExams(Sequence[ExamResult]):
     def __len__(self) -> int:
         return len(self._offsets) - 1
 
-    @overload
-    def __getitem__(self, index: int) -> ExamResult: ...
-    @overload
-    def __getitem__(self, index: slice) -> tuple[ExamResult, ...]: ...
-    def __getitem__(self, index: int | slice) -> ExamResult | tuple[ExamResult, ...]:
-        if isinstance(index, slice):
-            return tuple(self[each] for each in range(len(self))[index])
-        position = range(len(self))[index]
+    def _at(self, position: int) -> ExamResult:
         start, end = self._offsets[position : position + 2]
         if hasattr(os, "pread"):  # Forked processes share the file's position, so none may rely on it.
             return pickle.loads(os.pread(self._file.fileno(), end - start, start))
@@ -57,14 +75,8 @@ class SpooledExams(Sequence[ExamResult]):
             self._file.seek(start)
             return pickle.load(self._file)
 
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Sequence) and len(self) == len(other) and all(map(eq, self, other))
-
     def __reduce__(self) -> tuple[type, tuple[tuple[ExamResult, ...]]]:
         return type(self), (tuple(self),)
-
-    def __repr__(self) -> str:
-        return f"<{len(self):,} exams>"
 
 
 @contextmanager

@@ -12,10 +12,10 @@ from ..preprocessing.resize import resize
 from ..results import Area
 from .areas import area_of
 from .delineation import Delineation, delineate, muscle_plainness, with_smooth_tissue
+from .field import Framed, TissueInput
 from .label_image import on_grid
 from .model_files import GRAPH
 from .positioning import cut_off_reasons, shown_view, view_reasons
-from .tissue_input import Framed, TissueInput
 
 _PLAIN_MUSCLE = 0.08
 

@@ -90,8 +90,8 @@ def _analyze(request: Request, analyzer: "Analyzer", send: Send) -> Answer:
 
 def _segment(request: Request) -> Answer:
     """Only the masks, for images whose numbers a cohort's run has already given."""
-    from ..pipeline.tissue_model import split_off_tissue
-    from ..tissue.framing import frame_tissue
+    from ..pipeline.model_cache import split_off_tissue
+    from ..tissue.field import frame_tissue
 
     model, previews = split_off_tissue([*map(Path, request.settings.models)])[1], []
     for index, volume in enumerate(request.volumes):

@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 import openpyxl
 
-from MammoDensityLib.cohort.linked_exams import collect_linked
+from MammoDensityLib.cohort.change import linked
 from MammoDensityLib.cohort.study import StudyOptions, open_study
 from MammoDensityLib.reports.csv_report import write_rows
 from MammoDensityLib.reports.result_rows import Rows
@@ -37,7 +37,7 @@ def main():
     with timed("Read the sheet"):
         study = open_study(StudyOptions(join=sheet, join_on="Study No", **choices))
     with timed("Simulate the run"):
-        result = Result(MODEL, collect_linked(exams(options.women)), ())
+        result = Result(MODEL, linked(exams(options.women)), ())
     with timed("Join and write"):
         study.finish(result).write_patients(options.out / "patients.csv")
     print(f"The table has {(options.out / 'patients.csv').stat().st_size / 1e6:.0f} MB")

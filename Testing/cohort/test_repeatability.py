@@ -1,19 +1,23 @@
 import numpy as np
 import pytest
 
-from MammoDensityLib.cohort.repeatability import Agreement, Noise
+from MammoDensityLib.cohort.change import Agreement, Noise
 
 PLACES = [(side, view) for side in "LR" for view in ("CC", "MLO")]
 
 
 def test_the_limit_by_hand():
     noise = Noise(shared=12, per_view=40)
-    assert noise.limit([50] * 4, [50] * 4) == pytest.approx(1.96 * (12 + 40 / 4) ** 0.5)
-    assert noise.limit([10], [30]) == pytest.approx(1.96 * (0.64 * 52) ** 0.5)
+    assert noise.repeatability_coefficient([50] * 4, [50] * 4) == pytest.approx(1.96 * (12 + 40 / 4) ** 0.5)
+    assert noise.repeatability_coefficient([10], [30]) == pytest.approx(1.96 * (0.64 * 52) ** 0.5)
 
 
 def test_one_view_that_jumps_is_no_change_of_the_woman():
-    assert Noise(12, 40).limit([30] * 4, [30, 30, 30, 70]) > 10 > Noise(12, 40).limit([30] * 4, [40] * 4)
+    assert (
+        Noise(12, 40).repeatability_coefficient([30] * 4, [30, 30, 30, 70])
+        > 10
+        > Noise(12, 40).repeatability_coefficient([30] * 4, [40] * 4)
+    )
 
 
 def test_views_that_agree_perfectly_never_narrow_the_limit():
@@ -35,6 +39,6 @@ def test_about_95_percent_of_unchanged_women_lie_within_it_also_at_a_noisier_sit
     agreement = Agreement(Noise(12, 40))
     for values in exams.reshape(-1, 4).tolist():
         agreement.add(dict(zip(PLACES, values, strict=True)))
-    noise = agreement.noise()
-    within = [abs(np.mean(new) - np.mean(old)) <= noise.limit(old, new) for old, new in exams[:, :, views].tolist()]
+    limit = agreement.noise().repeatability_coefficient
+    within = [abs(np.mean(new) - np.mean(old)) <= limit(old, new) for old, new in exams[:, :, views].tolist()]
     assert 0.935 < np.mean(within) < 0.975

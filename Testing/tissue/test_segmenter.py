@@ -14,7 +14,7 @@ from MammoDensityLib.io.read import read_mammogram
 from MammoDensityLib.io.turn import Turn
 from MammoDensityLib.phantom.anatomy import Build
 from MammoDensityLib.phantom.render import render
-from MammoDensityLib.tissue.framing import frame_tissue
+from MammoDensityLib.tissue.field import frame_tissue
 from MammoDensityLib.tissue.label_image import DENSE, MUSCLE, breast_of
 from MammoDensityLib.tissue.model_files import DEFAULT_TISSUE, is_tissue_model
 from MammoDensityLib.tissue.segmenter import Segmenter

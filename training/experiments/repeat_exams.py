@@ -16,8 +16,7 @@ import numpy as np
 from scipy.ndimage import affine_transform
 
 from MammoDensityLib import Analyzer, Mammogram
-from MammoDensityLib.cohort.linked_exams import linked
-from MammoDensityLib.cohort.repeatability import PERCENT_DENSE_NOISE, VAS_NOISE, Agreement
+from MammoDensityLib.cohort.change import PERCENT_DENSE_NOISE, VAS_NOISE, Agreement, linked
 from MammoDensityLib.io.mammogram import ImageInfo
 from MammoDensityLib.io.read import read_mammogram
 from MammoDensityLib.io.tables.manifest import read_manifest

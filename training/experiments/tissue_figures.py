@@ -19,7 +19,7 @@ from MammoDensityLib.io.read import read_mammogram
 from MammoDensityLib.io.tables.manifest import read_manifest
 from MammoDensityLib.preprocessing import rows_to_decode
 from MammoDensityLib.preprocessing.orientation import leans_right
-from MammoDensityLib.tissue.framing import frame_tissue
+from MammoDensityLib.tissue.field import frame_tissue
 from MammoDensityLib.tissue.label_image import DENSE, MUSCLE, breast_of, on_grid
 from MammoDensityLib.tissue.model_files import DEFAULT_TISSUE
 from MammoDensityLib.tissue.segmenter import Segmenter, Tissue

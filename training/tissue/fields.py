@@ -12,7 +12,6 @@ from safetensors.numpy import load, save
 from MammoDensityLib.errors import MammoDensityError, UnusableImageError
 from MammoDensityLib.io.mammogram import ImageInfo, Mammogram
 from MammoDensityLib.io.read import read_mammogram
-from MammoDensityLib.io.turn import declared_turn
 from MammoDensityLib.models.folders import model_folders
 from MammoDensityLib.models.model import Model
 from MammoDensityLib.preprocessing import prepare, rows_to_decode
@@ -21,8 +20,7 @@ from MammoDensityLib.preprocessing.preview import make_preview
 from MammoDensityLib.preprocessing.spec import Preprocessing
 from MammoDensityLib.storage.atomic import atomic_path
 from MammoDensityLib.storage.digests import digest
-from MammoDensityLib.tissue.field import find_field
-from MammoDensityLib.tissue.framing import working_pixels
+from MammoDensityLib.tissue.field import find_field, working_pixels
 from MammoDensityLib.tissue.mask_reading import read_mask
 from MammoDensityLib.uncertainty.readouts import read_out, readouts_of
 
@@ -60,7 +58,7 @@ class FieldCache:
         else:
             drawn = None
             source = (self._model.hash, info.view, info.labels.density, info.labels.vas, self.recipe.vas_medians)
-        upright = pixel_hash + str(declared_turn(info))
+        upright = pixel_hash + str(info.declared_turn)
         file = self.folder / f"{digest(_VERSION, upright, self.recipe.size, source)}.safetensors"
         if not _cached(file):
             if (layers := self._layers(read_mammogram(info, rows_to_decode(self.spec)), drawn)) is None:
