@@ -21,9 +21,11 @@ def test_fine_detail_does_not_alias():
     np.testing.assert_allclose(prepared(stripes).array[..., 1:-1], 0.5, atol=0.05)
 
 
-def test_a_raw_image_has_its_tissue_made_bright():
+def test_a_raw_image_gets_the_greys_of_a_processed_one():
     signal = np.ones((500, 400))
     signal[:, :200] = 0.1
-    seen = prepared(signal, "raw").array
-    assert seen[..., 0].min() > 0.3
-    assert seen[..., -1].max() == pytest.approx(0, abs=1e-4)
+    signal[200:300, 40:120] = 0.05
+    [seen] = prepared(signal, "raw").array
+    gland, fat, air = seen[175:240, 40:88], seen[:, :24], seen[:, 170:]
+    for region, grey in (gland, 0.85), (fat, 0.4), (air, 0):
+        np.testing.assert_allclose(region, grey, atol=1e-4)
