@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from MammoDensityLib import analyze
+from MammoDensityLib.models.folders import RELEASED_DEFAULTS
 from MammoDensityLib.pipeline import decode
 from Testing.training.support import read_rows
 
@@ -34,10 +35,17 @@ def test_a_default_model_clears_its_floor(model, data):
     assert clears_its_floor(model, data)
 
 
-def test_a_breast_that_is_prepared_upside_down_falls_through_the_floor(data, monkeypatch):
-    def upside_down(mammogram, spec, prepare=decode.prepare):
-        prepared = prepare(mammogram, spec)
-        return replace(prepared, array=prepared.array[:, ::-1].copy())
+@pytest.mark.parametrize(
+    ("model", "axis"),
+    [("default-1", 1), (RELEASED_DEFAULTS[0].name, 2)],
+    ids=["the first default, upside down", "the current default, with the chest wall on the wrong side"],
+)
+def test_a_breast_that_is_prepared_flipped_falls_through_the_floor(data, monkeypatch, model, axis):
+    """The current default was trained on images that are upside down too, so that fault does not trouble it."""
 
-    monkeypatch.setattr(decode, "prepare", upside_down)
-    assert not clears_its_floor("default-1", data)
+    def flipped(mammogram, spec, prepare=decode.prepare):
+        prepared = prepare(mammogram, spec)
+        return replace(prepared, array=np.flip(prepared.array, axis).copy())
+
+    monkeypatch.setattr(decode, "prepare", flipped)
+    assert not clears_its_floor(model, data)
