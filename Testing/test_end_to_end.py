@@ -11,7 +11,7 @@ import pytest
 from MammoDensityLib import analyze
 from MammoDensityLib.categories import RESEARCH_ONLY, VAS_SOURCE_WORDING
 from MammoDensityLib.io.read import read_mammogram, read_stored
-from MammoDensityLib.models.folders import load_models
+from MammoDensityLib.models.model import load_models
 from MammoDensityLib.pipeline.pipeline import Pipeline
 from MammoDensityLib.preprocessing import prepare
 from MammoDensityLib.uncertainty.site_spread import widened

@@ -16,7 +16,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> int:
     from ..models.export import export_model
-    from ..models.folders import load_models
+    from ..models.model import load_models
 
     [model] = set(load_models(options.model, "cpu").values())
     if options.format == "monai":

@@ -3,13 +3,9 @@
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from ..errors import MammoDensityError
 from .bundle import BUNDLE_FILE, Bundle, model_hash, read_bundle
-
-if TYPE_CHECKING:
-    from .model import Model
 
 Folders = str | os.PathLike[str] | Sequence[str | os.PathLike[str]] | None
 
@@ -43,14 +39,6 @@ def model_folders(model: Folders, fitted: Mapping[str, str] | None = None) -> di
                 f"and found {found[:12] if found else 'none'}. Choose that model, or calibrate to your site again."
             )
     return dict(sorted(chosen.items()))
-
-
-def load_models(model: Folders, device: str) -> dict[str, "Model"]:
-    folders = model_folders(model)
-    from .model import Model
-
-    loaded = {folder: Model(folder, device) for folder in set(folders.values())}
-    return {head: loaded[folder] for head, folder in folders.items()}
 
 
 def weights_checksum(bundle: Bundle) -> str | None:

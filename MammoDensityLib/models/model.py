@@ -17,7 +17,7 @@ from ..uncertainty.unfamiliar import UNLIKE_TRAINING, unfamiliarity
 from .architectures import Architecture, architecture_named
 from .bundle import WEIGHTS_FILE, Bundle, model_hash, read_bundle, write_bundle
 from .device import CPU, Device, find_device, parse_device
-from .folders import weights_checksum
+from .folders import Folders, model_folders, weights_checksum
 from .onnx_graph import Graph, check_shapes, needed_shapes
 from .published import read_backbone
 from .weights import Tensors, damaged_weights, merged, read_tensors, write_tensors
@@ -159,6 +159,13 @@ class Model:
             ) from error
         self.notice = f"Ran on the CPU, because the GPU failed: {reason}."
         return CPU, encoder
+
+
+def load_models(model: Folders, device: str) -> dict[str, Model]:
+    """The model of each head. A folder that serves both is loaded once."""
+    folders = model_folders(model)
+    loaded = {folder: Model(folder, device) for folder in set(folders.values())}
+    return {head: loaded[folder] for head, folder in folders.items()}
 
 
 def save_model(folder: Path, bundle: Bundle, tensors: Mapping[str, Any]) -> None:

@@ -3,8 +3,7 @@
 import torch
 from torch import nn
 
-from ..models.folders import load_models
-from ..models.model import Model
+from ..models.model import Model, load_models
 from ..models.network import Network
 from ..pipeline.pipeline import PathLike
 from ..uncertainty.head_kinds import OUTPUT_COUNTS

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING
 
 from ..errors import MammoDensityError
 from ..models.bundle import BUNDLE_FILE, model_hash, read_bundle
-from ..models.folders import load_models
 from ..preprocessing.spec import Preprocessing
 from ..tissue.model_files import DEFAULT_TISSUE, is_tissue_model
 
@@ -68,6 +67,8 @@ def portable(folders: Iterable[Path]) -> tuple[Path, ...]:
 
 @lru_cache(maxsize=1)
 def _load(choice: ModelChoice) -> Models:
+    from ..models.model import load_models
+
     folders = [_PACKAGE / folder for folder in choice.folders]
     models = load_models(folders, choice.device)
     if {model.hash for model in models.values()} != choice.hashes:

@@ -1,5 +1,4 @@
 import numpy as np
-import pytest
 
 from MammoDensityLib.io.mammogram import ImageInfo, Mammogram
 from MammoDensityLib.preprocessing import prepare

@@ -3,7 +3,7 @@
     git worktree add RELEASE d9e65a7
     cd EMPTY_FOLDER && PYTHONPATH=RELEASE python CHECKOUT/Testing/release/write_checkpoints.py RELEASE
 
-Each checkpoint is that of the first epoch. Beside it are the losses that the release reached when it resumed from there.
+Each checkpoint is that of the first epoch. Beside it are the losses that the release reached when it resumed.
 """
 
 import shutil
