@@ -46,11 +46,6 @@ class Destinations:
         beside = folder and Path(f"{folder.resolve()}{_JOURNAL_SUFFIX}")
         return beside if beside and can_write(beside) else None
 
-    @property
-    def misplaced_journal(self) -> Path | None:
-        """Where release 0.1.0 kept it."""
-        return self.sr / _JOURNAL_IN_FOLDER if self.sr and (self.sr / _JOURNAL_IN_FOLDER).is_file() else None
-
     def check(self, paths: Iterable[Path], inputs: Iterable[Path]) -> None:
         """``paths`` are to be searched for images, and ``inputs`` are the other files that the run reads."""
         self._outputs.check(inputs)

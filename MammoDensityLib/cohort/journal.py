@@ -1,14 +1,14 @@
 """The journal of a long run: a line of JSON for each finished exam, under a key of all that its result depends on.
 
 Lines are only ever appended, each in one write, so two runs can share a journal. A line that a kill or a full
-disk tore, or that was edited and so fails its checksum, is passed over, and its exam is computed again.
+disk tore, or that was edited and so fails its checksum, is passed over, and its exam is computed again. So is
+every line of another release, since a key includes a digest of the code.
 """
 
 import hashlib
 import json
 import os
 import re
-import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from ..errors import MammoDensityError
+from ..io.files import DETACHED_HEADERS
 from ..io.mammogram import Exam, ImageInfo, Labels
 from ..results import ExamResult
 from ..storage.digests import digest
@@ -24,17 +25,15 @@ from ..storage.documents import from_plain, to_plain
 FORMAT_VERSION = 2
 _CHECKED = re.compile(rb'\{"format_version":2,"check":"(\w{32})",("key":"([^"]*)".*\})\s*')
 _CTIME_IS_LAST_CHANGE = os.name != "nt"  # On Windows it is the time of creation, which overwriting a file keeps.
-_DETACHED_HEADERS = (".nhdr", ".mhd", ".hdr")
 
 
 class Journal:
     def __init__(self, path: Path, file: BinaryIO) -> None:
         self._path, self._file = path, file
         self._offsets: dict[str, int] = {}
-        self.has_version_1 = False
         offset, line = file.seek(0), b"\n"
         for line in file:
-            if key := self._key_of(line):
+            if key := _key_of(line):
                 self._offsets[key] = offset
             offset += len(line)
         if not line.endswith(b"\n"):
@@ -47,23 +46,13 @@ class Journal:
     def __getitem__(self, key: str) -> ExamResult:
         with suppress(AttributeError, KeyError, OSError, TypeError, ValueError):
             self._file.seek(self._offsets[key])
-            if self._key_of(line := self._file.readline()) == key:
+            if _key_of(line := self._file.readline()) == key:
                 return from_plain(ExamResult, json.loads(line)["exam"])
         raise MammoDensityError(f"The journal {self._path} was changed by another program. Delete it and run again.")
 
     def append(self, key: str, exam: ExamResult) -> None:
         rest = json.dumps({"key": key, "exam": to_plain(exam)}, separators=(",", ":")).encode()[1:]
         self._write(b'{"format_version":%d,"check":"%s",%s\n' % (FORMAT_VERSION, _checksum(rest), rest))
-
-    def _key_of(self, line: bytes) -> str | None:
-        if match := _CHECKED.fullmatch(line):
-            return match[3].decode() if _checksum(match[2]) == match[1] else None
-        with suppress(KeyError, TypeError, ValueError):
-            record = json.loads(line)
-            if record["format_version"] == 1 and "check" not in record:
-                self.has_version_1 = True
-                return str(record["key"])
-        return None
 
     def _write(self, line: bytes) -> None:
         with _writing(self._path), self._path.open("ab") as file:
@@ -79,23 +68,13 @@ def open_journal(path: Path) -> Iterator[Journal]:
         yield Journal(path, file)
 
 
-def move_journal(source: Path, target: Path) -> None:
-    """Its lines join those that ``target`` has."""
-    with _writing(target):
-        target.parent.mkdir(parents=True, exist_ok=True)
-        with source.open("rb") as lines, target.open("ab") as file:
-            file.write(b"\n")
-            shutil.copyfileobj(lines, file)
-        source.unlink()
-
-
 def exam_key(exam: Exam, settings: str) -> str | None:
-    """There is no key for pixels that their own file cannot vouch for: those in memory, or beside a detached header.
+    """An exam has no key if a change to its pixels could go unnoticed: in memory, or beside a detached header.
 
     Labels are left out: no result depends on them, and their row numbers move whenever a table is edited.
     """
     infos = [replace(source, labels=Labels()) for source in exam.images if isinstance(source, ImageInfo)]
-    if len(infos) < len(exam.images) or any(info.path.lower().endswith(_DETACHED_HEADERS) for info in infos):
+    if len(infos) < len(exam.images) or any(info.path.lower().endswith(DETACHED_HEADERS) for info in infos):
         return None
     files = [file for info in infos for file in (*info.files, info.tissue_mask) if file]
     return digest(settings, exam.id, exam.patient_id, infos, len(exam.lost), stamps(map(Path, files)))
@@ -112,6 +91,11 @@ def stamps(paths: Iterable[Path]) -> list[tuple[str, int, int, int | str] | None
         except OSError:
             found.append(None)
     return found
+
+
+def _key_of(line: bytes) -> str | None:
+    match = _CHECKED.fullmatch(line)
+    return match[3].decode() if match and _checksum(match[2]) == match[1] else None
 
 
 def _content_hash(path: Path) -> str:

@@ -1,9 +1,8 @@
 """A run that records each exam as it is finished, and leaves out those that an earlier run finished."""
 
-from collections.abc import Generator, Mapping, Sequence
+from collections.abc import Generator, Sequence
 from contextlib import closing, nullcontext
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import Protocol
 
@@ -14,7 +13,6 @@ from ..progress import Progress, counter
 from ..results import ExamResult, Result, Skipped
 from ..storage.digests import digest
 from .change import linked
-from .earlier_run import carried_over, unfinished_run
 from .journal import Journal, exam_key, open_journal, stamps
 
 
@@ -38,17 +36,10 @@ def run_resumably(
     folders: Sequence[ImageFolder] = (),
 ) -> Result:
     with open_journal(journal) if journal else nullcontext() as opened:
-        carried: Mapping[int, str] = {}
-        if opened:
-            pipeline, carried = unfinished_run(opened, pipeline, inventory.exams, partial(_files, folders))
-        run = _Run(pipeline, opened, folders, carried, list(inventory.skipped))
+        run = _Run(pipeline, opened, folders, list(inventory.skipped))
         with closing(run.results(inventory.exams, progress)) as results:
             exams = linked(results)
     return Result(pipeline.summary, exams, tuple(run.skipped))
-
-
-def _files(folders: Sequence[ImageFolder], exam: Exam) -> list[Path]:
-    return [path for folder in folders for path in folder.paths(exam)]
 
 
 @dataclass(frozen=True)
@@ -56,7 +47,6 @@ class _Run:
     pipeline: Pipeline
     journal: Journal | None
     folders: Sequence[ImageFolder]
-    carried: Mapping[int, str]
     skipped: list[Skipped]
 
     def results(self, exams: Sequence[Exam], progress: Progress | None) -> Generator[ExamResult, None, None]:
@@ -66,14 +56,14 @@ class _Run:
         keys = [exam_key(exam, settings) if journal else None for exam in exams]
         entries = (self._entry(key, exam) for key, exam in zip(keys, exams, strict=True))
         found = {index: entry for index, entry in enumerate(entries) if journal and entry in journal}
-        left = [exam for index, exam in enumerate(exams) if index not in found and index not in self.carried]
+        left = [exam for index, exam in enumerate(exams) if index not in found]
         keep_previews = self.pipeline.keeps_previews(exams)
         total = sum(len(exam.images) for exam in exams)
         tick = counter(progress, total, done=total - sum(len(exam.images) for exam in left))
         with closing(self.pipeline.stream(left, keep_previews or bool(self.folders), tick)) as stream:
             for index, key in enumerate(keys):
-                if journal and (index in found or index in self.carried):
-                    yield journal[found[index]] if index in found else carried_over(journal[self.carried[index]])
+                if journal and index in found:
+                    yield journal[found[index]]
                     continue
                 outputs = next(stream)
                 self.skipped.extend(outputs.skipped)
@@ -85,7 +75,7 @@ class _Run:
 
     def _entry(self, key: str | None, exam: Exam) -> str:
         """With the exam's files in the folders, so that one which has gone is written again."""
-        files = _files(self.folders, exam)
+        files = [path for folder in self.folders for path in folder.paths(exam)]
         return digest(key, stamps(files)) if key and files else key or ""
 
     def _write(self, result: ExamResult, exam: Exam) -> tuple[ExamResult, bool]:

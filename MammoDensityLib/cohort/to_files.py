@@ -16,7 +16,6 @@ from ..reports.text_report import skipped_lines, summary_text
 from ..results import Result
 from .destinations import Destinations
 from .evidence_folder import EvidenceFolder
-from .journal import move_journal
 from .mask_folder import MaskFolder
 from .resumable import ImageFolder, run_resumably
 from .study import StudyResult
@@ -53,11 +52,6 @@ class RunToFiles:
         result = self._analyse(inventory, [*folders.values()])
         if masks and masks.kept:
             self.listener.notify("\n".join(skipped_lines(masks.kept, "Did not replace")))
-        if result.model != self.pipeline.summary:
-            self.listener.notify(
-                f"Release 0.1.0 began this run, so it ended with that release's model. Delete {self.to.journal} to "
-                "analyse every exam with the current one."
-            )
         self._failures += [
             "\n".join(skipped_lines(folder.failures, heading)) for heading, folder in folders.items() if folder.failures
         ]
@@ -72,8 +66,6 @@ class RunToFiles:
             raise OutputError("\n".join(self._failures), result)
 
     def _analyse(self, inventory: Inventory, folders: Sequence[ImageFolder]) -> Result:
-        if self.to.misplaced_journal and self.to.journal:
-            move_journal(self.to.misplaced_journal, self.to.journal)
         journal, started = self.to.journal if len(inventory.exams) > 1 else None, False
         with self.listener.stage("Analysing", "images") as show:
 

@@ -15,7 +15,7 @@ _PICTURE = re.compile(
 )
 _META = re.compile(rb"^\s*(ObjectType|NDims)\s*=", re.M)
 _DICOM_WITHOUT_PREAMBLE = re.compile(rb"[\x02\x08\x10]\x00.[\x00\x01]|\x00\x08\x00.[A-Z]{2}", re.S)
-_DETACHED_HEADERS = (".nhdr", ".mhd", ".hdr")
+DETACHED_HEADERS = (".nhdr", ".mhd", ".hdr")
 _DETACHED_PIXELS = (".raw", ".zraw", ".img", ".raw.gz", ".img.gz")
 _PROBE_BYTES = 16384
 
@@ -78,7 +78,7 @@ def fingerprint_of(path: str) -> str:
 
 
 def detached_pixels(header: Path) -> list[Path]:
-    if header.suffix.lower() not in _DETACHED_HEADERS:
+    if header.suffix.lower() not in DETACHED_HEADERS:
         return []
     return [file for file in map(header.with_suffix, _DETACHED_PIXELS) if file.is_file()]
 
@@ -116,4 +116,4 @@ def _detached_header(file: Path) -> Path | None:
     data = file.with_suffix("") if file.suffix == ".gz" else file
     if data.suffix.lower() not in _DETACHED_PIXELS:
         return None
-    return next((header for header in map(data.with_suffix, _DETACHED_HEADERS) if header.is_file()), None)
+    return next((header for header in map(data.with_suffix, DETACHED_HEADERS) if header.is_file()), None)

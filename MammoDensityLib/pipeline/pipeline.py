@@ -60,17 +60,17 @@ class Pipeline:
         if not isinstance(cast(object, level), Real):
             raise MammoDensityError(f"The level must be a number, such as 0.9; found {level!r}.")
         parse_device(device)
-        self.model_was_chosen, self.device, self.notify = bool(model or profile), device, notify
-        self.profile_file = None if profile is None else Path(profile).expanduser()
-        self.profile = read_profile(self.profile_file) if self.profile_file else None
+        self.device, self.notify = device, notify
+        profile_file = None if profile is None else Path(profile).expanduser()
+        self.profile = read_profile(profile_file) if profile_file else None
         given = [model] if isinstance(model, str | os.PathLike) else model or ()
         density, self._tissue = split_off_tissue([Path(folder).expanduser() for folder in given])
-        self.folders = folders = model_folders(density, self.profile.model_hashes if self.profile else None)
+        folders = model_folders(density, self.profile.model_hashes if self.profile else None)
         bundles = {head: read_bundle(folder) for head, folder in folders.items()}
         self.scorer = Scorer(bundles, self.profile, level, readout)
         self.summary = summarise(folders, self.profile, self._tissue)
         own = [file for folder in (*folders.values(), *given) for file in Path(folder).glob("*")]
-        self.files = [*own, *filter(None, [self.profile_file])]
+        self.files = [*own, *filter(None, [profile_file])]
         self.force, self.workers, self.previews, self.scheduler = force, workers, previews, scheduler
         hashes = frozenset(self.summary.hashes.values())
         self._choice = ModelChoice(portable(folders.values()), hashes, digest(bundles), device)
@@ -87,12 +87,6 @@ class Pipeline:
     def models(self) -> Models:
         """The model of each head. Loading waits until it is needed, so that decoding can start first."""
         return self._choice.load()
-
-    def with_model(self, model: PathLike) -> "Pipeline":
-        kept = {name: getattr(self, name) for name in ("force", "workers", "previews", "scheduler", "notify")}
-        return Pipeline(
-            model, self.profile_file, self.device, level=self.scorer.level, readout=self.scorer.readout or None, **kept
-        )
 
     def check_resources(self) -> None:
         """Refuse a device or a cluster that is not there now, and not after a long scan."""

@@ -16,8 +16,6 @@ from .corrections import LastLayer, VasScale
 from .site_appearance import Look
 
 FORMAT_VERSION = 2
-"""Version 2 adds ``mix``. A profile without one is still written as version 1, which every release reads."""
-
 _LEAST_TO_VOUCH = patients_needed(0.9)
 
 
@@ -125,6 +123,6 @@ def read_profile(path: str | os.PathLike[str]) -> SiteProfile:
 
 
 def write_profile(path: str | os.PathLike[str], profile: SiteProfile) -> None:
-    document = {"format_version": 2 if profile.mix else 1, **to_plain(profile)}
+    document = {"format_version": FORMAT_VERSION, **to_plain(profile)}
     with atomic_path(path) as scratch:
         scratch.write_text(json.dumps(document, indent=1, allow_nan=False) + "\n", encoding="utf-8")

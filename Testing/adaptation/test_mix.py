@@ -115,11 +115,11 @@ def test_a_model_that_tells_nothing_apart_stays_unsure():
     assert np.mean([len(exam.birads.prediction_set) for exam in analysed(exams, placed(exams).profile)]) > 3.5
 
 
-def test_only_a_profile_with_a_mix_takes_the_new_format(tmp_path):
+def test_a_profile_is_read_as_it_was_written(tmp_path):
     profile = placed(unlabelled(20)).profile
-    for version, each in ((1, fitted(site(4)).profile), (2, profile)):
+    for each in (fitted(site(4)).profile, profile):
         write_profile(tmp_path / "site.json", each)
-        assert json.loads((tmp_path / "site.json").read_text())["format_version"] == version
+        assert json.loads((tmp_path / "site.json").read_text())["format_version"] == 2
         assert read_profile(tmp_path / "site.json") == each
     assert "20 unlabelled exams of Clinic come out as 10/40/40/10" in profile.notes[0]
 

@@ -3,7 +3,6 @@ import os
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from pathlib import Path
 
 import pytest
 
@@ -19,9 +18,8 @@ from MammoDensityLib.pipeline.pipeline import Pipeline
 from MammoDensityLib.profile.corrections import VasScale
 from MammoDensityLib.profile.site_profile import SiteProfile, VasAdaptation, write_profile
 from MammoDensityLib.uncertainty.conformal import Calibration
+from Testing.cohort.visits import visit
 from Testing.pipeline.support import Counter, write_pictures
-
-VERSION_1 = Path(__file__).with_name("samples") / "version-1.journal.jsonl"
 
 
 @pytest.fixture
@@ -50,12 +48,9 @@ def run(paths, journal):
 
 @pytest.fixture
 def exam(journal):
-    with open_journal(Path(shutil.copy(VERSION_1, journal))) as opened:
-        return opened["sample"]
-
-
-def test_version_1_opens(exam):
-    assert (exam.id, exam.birads.prediction_set, exam.images[0].path) == ("phantom.png", ("b", "c"), "phantom.png")
+    with open_journal(journal) as opened:
+        opened.append("sample", exam := visit())
+    return exam
 
 
 def test_a_finished_run_is_repeated_exactly_without_computing(run):
@@ -81,12 +76,14 @@ def test_an_edited_line_is_computed_again(run, journal, old, new):
     assert run() == (whole, 1)
 
 
-@pytest.mark.parametrize("line", [b"\0" * 99, b"\xff\xfe", b"[]", b"7", b'{"format_version": 3, "key": "later"}'])
+@pytest.mark.parametrize(
+    "line", [b"\0" * 99, b"\xff\xfe", b"[]", b"7", *(b'{"format_version": %d, "key": "other"}' % n for n in (1, 3))]
+)
 def test_other_lines_are_passed_over(exam, journal, line):
     journal.write_bytes(line + b"\n" + journal.read_bytes())
     with open_journal(journal) as opened:
         assert opened["sample"] == exam
-        assert "later" not in opened
+        assert "other" not in opened
 
 
 def test_two_runs_at_once_lose_no_line(exam, journal):

@@ -13,11 +13,8 @@ def test_the_limit_by_hand():
 
 
 def test_one_view_that_jumps_is_no_change_of_the_woman():
-    assert (
-        Noise(12, 40).repeatability_coefficient([30] * 4, [30, 30, 30, 70])
-        > 10
-        > Noise(12, 40).repeatability_coefficient([30] * 4, [40] * 4)
-    )
+    limit = Noise(12, 40).repeatability_coefficient
+    assert limit([30] * 4, [30, 30, 30, 70]) > 10 > limit([30] * 4, [40] * 4)
 
 
 def test_views_that_agree_perfectly_never_narrow_the_limit():

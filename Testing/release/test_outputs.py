@@ -7,12 +7,9 @@ import subprocess
 import sys
 from pathlib import Path
 
-import numpy as np
-import pydicom
 import pytest
 
 from MammoDensityLib import Result
-from MammoDensityLib.cohort.journal import open_journal
 from Testing.release.compare import differences, read, read_table
 from Testing.release.runs import ANALYSES, FIXTURES, RESNETS, seed_weights
 
@@ -69,30 +66,10 @@ def test_a_new_profile_has_every_key(outputs):
     assert keys_of(read(FIXTURES / "profiles" / "ordinal.json")) <= keys_of(read(outputs / "ordinal.json"))
 
 
-def test_a_journal_is_kept_by_a_later_run_and_opens_whole(outputs):
-    lines = (STORED / JOURNAL).read_bytes()
-    assert (outputs / JOURNAL).read_bytes().startswith(lines)
-    with open_journal(outputs / JOURNAL) as journal:
-        exams = [journal[json.loads(line)["key"]] for line in lines.splitlines()]
-    assert exams == list(Result.from_dict(read(STORED / "two-exams.json")).exams)
-
-
-def test_the_worker_answers_a_request_of_the_release(tmp_path):
-    request = read(FIXTURES / "request.jsonl")
-    request["settings"]["models"] = ["default-1"]
-    (tmp_path / "scratch").mkdir()
-    for index, volume in enumerate(request["volumes"]):
-        np.save(tmp_path / "scratch" / f"{index}.npy", pydicom.dcmread(FIXTURES / volume["info"]["path"]).pixel_array)
-    command, pipes = (
-        [sys.executable, "-m", "MammoDensityLib.worker"],
-        dict.fromkeys(("stdin", "stdout"), subprocess.PIPE),
-    )
-    with subprocess.Popen(command, cwd=tmp_path, env=without_torch(tmp_path), text=True, **pipes) as worker:
-        print(json.dumps(request), file=worker.stdin, flush=True)
-        replies = (json.loads(line) for line in worker.stdout if line.strip())
-        last = next(reply for reply in replies if reply["answer"] or reply["error"])
-    assert last["error"] is None
-    assert differences(read(STORED / "default.json")["exams"], last["answer"]["exams"]) == []
+def test_the_journal_of_the_release_is_passed_over_and_its_exams_are_analysed_again(outputs):
+    """It lay beside the output. The release measured no areas."""
+    exams = Result.from_dict(read(outputs / "two-exams.json")).exams
+    assert [exam.area is not None for exam in exams] == [True, True]
 
 
 def test_the_comparison_sees_what_moved_and_lets_additions_pass():

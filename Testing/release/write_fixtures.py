@@ -10,10 +10,8 @@ import inspect
 import json
 import shutil
 import sys
-from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from unittest import mock
 
 import pytest
 from safetensors.numpy import load_file
@@ -76,17 +74,13 @@ def write_outputs():
 
 
 def write_scene(scratch, release):
-    """With the request that its worker got. Returns the signatures of the logic that scripts call."""
+    """Returns the signatures of the logic that scripts call."""
     from Testing.slicer.stand_ins import application
 
     app = application.start(Path(scratch, "slicer"), release / "MammoDensity")
     logic = app.open_panel().logic
     logic.load("exam")
-    client = sys.modules["MammoDensitySlicer.client"]
-    with mock.patch.object(client, "encode", wraps=client.encode) as encode:
-        logic.analyze().wait()
-    request = client.encode(replace(encode.call_args.args[0], scratch="scratch"))
-    Path("request.jsonl").write_bytes(request.replace(f"{Path.cwd()}/".encode(), b""))
+    logic.analyze().wait()
     app.save_scene(Path("scene.mrb").resolve())
     app.widget.cleanup()
     methods = inspect.getmembers(logic, inspect.ismethod)
