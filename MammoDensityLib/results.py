@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from .categories import CATEGORIES, FIRST_DENSE, RESEARCH_ONLY
-from .review_codes import code_of
+from .reasons import code_of_stored
 from .storage.documents import NOT_STORED, parse_document, to_plain
 
 FORMAT_VERSION = 1
@@ -150,7 +150,7 @@ class BreastResult:
 class ExamResult:
     """``review`` lists the reasons that a person should look, unfamiliar images first.
 
-    ``review_codes`` follows from it, with one code for each reason.
+    ``review_codes`` has the code of each.
     """
 
     id: str
@@ -167,7 +167,15 @@ class ExamResult:
     review_codes: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "review_codes", tuple(map(code_of, self.review)))
+        if len(self.review_codes) != len(self.review):
+            raise ValueError(f"exam {self.id} has {len(self.review)} reasons, and {len(self.review_codes)} codes")
+
+    @staticmethod
+    def upgraded(stored: dict[str, Any]) -> dict[str, Any]:
+        """Release 0.1.0 stored no codes."""
+        if "review_codes" in stored:
+            return stored
+        return stored | {"review_codes": [*map(code_of_stored, stored["review"])]}
 
     @property
     def unfamiliar(self) -> bool:

@@ -32,11 +32,15 @@ class Part(NamedTuple):
 
 
 class Chosen(NamedTuple):
-    """Without a ``visit``, ``text`` says why there is none; with one, how it was chosen."""
+    """Without a ``visit``, ``text`` says why there is none; with one, how it was chosen.
+
+    ``by_exam_id`` says that she has several exams and no dates, so that their order is a guess.
+    """
 
     text: str
     visit: Visit | None = None
     part: Part = Part(None, None)
+    by_exam_id: bool = False
 
 
 @dataclass(frozen=True)
@@ -69,7 +73,8 @@ class Choice:
             how += f" ({len(visits) - len(usable)} without the wanted images passed over)"
         if self.opposite:
             wording += f" (opposite {self.opposite})" if woman.side else f" (no side in {self.opposite})"
-        return Chosen(f"{how}; {wording}", visit, part) if visit else Chosen(how)
+        by_exam_id = len(usable) > 1 and not any(each.day for each in usable)
+        return Chosen(f"{how}; {wording}", visit, part, by_exam_id) if visit else Chosen(how)
 
     def _before(self, text: str, visits: Sequence[Visit]) -> tuple[Visit | None, str]:
         day = date.fromisoformat(text).toordinal()

@@ -135,12 +135,13 @@ class PatientTable:
         columns: Columns,
         tally: Counter[str],
     ) -> list[Cell]:
-        text, visit, part = self.plan.choice.choose(woman, visits) if visits else self._without_images(patient)
+        chosen = self.plan.choice.choose(woman, visits) if visits else self._without_images(patient)
+        text, visit, part, by_exam_id = chosen
         if visit is None:
             tally["without numbers; missing_reason says why"] += 1
             empty = sparse_row(columns, self.model, patient_id=patient)
             return [*empty, text, len(visits), None, None, *_reader_cells([], None)]
-        if "for want of dates" in text:
+        if by_exam_id:
             tally["with several exams and no dates, chosen by exam ID"] += 1
         if patient != woman.id:
             tally["matched without leading zeros, letter case or spaces"] += 1

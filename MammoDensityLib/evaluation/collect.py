@@ -86,10 +86,10 @@ class Collector:
 
     def _warn_of(self, exam: ExamOutputs, case: Case) -> None:
         bundles, profile = self.scorer.bundles, self.scorer.profile
-        self.warnings.update(unseen_reasons(exam.images, bundles.values(), profile))
+        self.warnings.update(reason.text for reason in unseen_reasons(exam.images, bundles.values(), profile))
         if profile and not case.unfamiliar:
             heads = {head: exam.images for head in bundles if getattr(case, head) and not getattr(profile, head)}
-            self.warnings.update(f"{reason} (in one or more exams)" for reason in unvouched_reasons(heads))
+            self.warnings.update(f"{reason.text} (in one or more exams)" for reason in unvouched_reasons(heads))
 
 
 def _count_known(exam: ExamOutputs, hashes: set[str]) -> int:

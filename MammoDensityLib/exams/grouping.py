@@ -9,6 +9,7 @@ from pathlib import Path
 from ..io.mammogram import Exam, ImageInfo, info_of
 from ..io.tables.cells import is_missing
 from ..io.tables.sheet import column_key
+from ..reasons import Reason
 
 _MOST_IMAGES = 12  # Four views, displaced for implants or in tiles, with a repeat or two.
 _MOST_OF_A_VIEW = 3
@@ -17,26 +18,27 @@ _SIDE_AND_VIEW = re.compile(r"(?<![a-z])(left|right|lt|rt|l|r)([-_. /]?)(?:cc|ml
 _VIEW_AND_SIDE = re.compile(r"(?<![a-z])(?:cc|mlo)([-_. /]?)(left|right|lt|rt|l|r)(?![a-z])", re.I)
 
 
-def grouping_reasons(infos: Sequence[ImageInfo]) -> list[str]:
+def grouping_reasons(infos: Sequence[ImageInfo]) -> list[Reason]:
     """The reason for review, if these images cannot all be of one woman at one visit."""
-    return [f"The images may not be one exam: {doubt}" for doubt in [", and ".join(_doubts(infos))] if doubt]
+    conflicts = ", and ".join(_conflicts(infos))
+    return [Reason("grouping", f"The images may not be one exam: {conflicts}")] if conflicts else []
 
 
 def grouping_notes(exams: Iterable[Exam]) -> list[str]:
     """What to tell the user before the long work."""
-    doubted, loose = [], []
+    mixed, loose = [], []
     names = defaultdict(set)
     for exam in exams:
         infos = [info_of(image) for image in exam.images]
-        if doubt := ", and ".join(_doubts(infos)):
-            doubted.append(f"exam {exam.id}{f' of patient {exam.patient_id}' if exam.patient_id else ''}: {doubt}")
+        if conflicts := ", and ".join(_conflicts(infos)):
+            mixed.append(f"exam {exam.id}{f' of patient {exam.patient_id}' if exam.patient_id else ''}: {conflicts}")
         elif exam.patient_id and (name := next(filter(None, (info.patient_name_hash for info in infos)), None)):
             names[exam.patient_id].add(name)
         if isinstance(exam.images[0], ImageInfo) and exam.patient_id is None and exam.id == infos[0].path:
             loose.append(Path(exam.id).absolute())
     notes = []
-    if doubted:
-        notes.append(f"Check the grouping of {_first(doubted)}. They are analysed as grouped, and flagged for review.")
+    if mixed:
+        notes.append(f"Check the grouping of {_first(mixed)}. They are analysed as grouped, and flagged for review.")
     if renamed := [f"patient {patient}" for patient, found in names.items() if len(found) > 1]:
         notes.append(f"The exams of {_first(renamed)} bear different patients' names. Check that each ID is one woman.")
     if pattern := _likely_pattern(loose):
@@ -48,7 +50,7 @@ def grouping_notes(exams: Iterable[Exam]) -> list[str]:
     return notes
 
 
-def _doubts(infos: Sequence[ImageInfo]) -> Iterator[str]:
+def _conflicts(infos: Sequence[ImageInfo]) -> Iterator[str]:
     if len(infos) < 2:
         return
     if len(names := {info.patient_name_hash for info in infos} - {None, ""}) > 1:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from ..io.mammogram import SCREEN_SAVE, ImageInfo
+from ..io.mammogram import ImageInfo
 
 _RANKS = {"ffdm": 0, "film": 0, "synthetic": 1, "raw": 3, "projection": 4}
 _TWINS = {"raw": "raw twin", "synthetic": "synthetic twin", "projection": "tomosynthesis"}
@@ -51,14 +51,18 @@ def _exposure_keys(info: ImageInfo) -> list[object]:
 
 def _captures(infos: Sequence[ImageInfo]) -> dict[int, str]:
     """Whole archives are saved as secondary captures, so a plain one gives way only to an original of its view."""
-    unmarked = [info for info in infos if SCREEN_SAVE not in info.cautions]
+    unmarked = [info for info in infos if not _is_screen_save(info)]
     originals = [info for info in unmarked if not info.capture]
     return {
         index: "is a screen save or a copy; the exam's own images are used instead"
         for index, info in enumerate(infos)
-        if (unmarked and SCREEN_SAVE in info.cautions)
+        if (unmarked and _is_screen_save(info))
         or (info.capture and any(_may_show(info, original) for original in originals))
     }
+
+
+def _is_screen_save(info: ImageInfo) -> bool:
+    return any(reason.code == "screen_save" for reason in info.cautions)
 
 
 def _may_show(capture: ImageInfo, original: ImageInfo) -> bool:

@@ -5,10 +5,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ..io.mammogram import InMemory, Mammogram, S, Source, info_of, with_info
+from ..reasons import Reason
 
 LEAST_SLICES = 3
 _ONE_SLICE = "is one slice of tomosynthesis; give the files of all its slices, or the 2D image of the view"
-_MAYBE_A_SLICE = "it is marked as tomosynthesis and is alone in its series, so it was taken for a synthetic 2D view"
+_MAYBE_A_SLICE = Reason(
+    "lone_slice", "it is marked as tomosynthesis and is alone in its series, so it was taken for a synthetic 2D view"
+)
 
 
 def merge_slices(sources: Sequence[S]) -> list[S]:
@@ -48,11 +51,11 @@ def _projection(slices: list[S]) -> S:
     return with_info(slices[0], replace(info, slices=tuple((each.path, each.fingerprint) for each in infos[1:])))
 
 
-def _gaps(numbers: list[int]) -> tuple[str, ...]:
+def _gaps(numbers: list[int]) -> tuple[Reason, ...]:
     span = numbers[-1] - numbers[0] + 1
     consecutive = any(number + 1 in numbers for number in numbers)
     if consecutive and len(numbers) < span:
-        return (f"slices are missing: {len(numbers)} of {span} were found",)
+        return (Reason("missing_slices", f"slices are missing: {len(numbers)} of {span} were found"),)
     return ()
 
 
@@ -61,5 +64,5 @@ def _single(source: S, alone: bool) -> S:
     info = replace(info_of(source), slice_number=None)
     if info.kind == "projection" or not alone:
         return with_info(source, replace(info, exclusion=info.exclusion or _ONE_SLICE))
-    doubtful = info.kind != "synthetic"
-    return with_info(source, replace(info, kind="synthetic", cautions=(_MAYBE_A_SLICE,) if doubtful else ()))
+    ambiguous = info.kind != "synthetic"
+    return with_info(source, replace(info, kind="synthetic", cautions=(_MAYBE_A_SLICE,) if ambiguous else ()))

@@ -7,10 +7,9 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from ..reasons import Reason
 from ..results import Skipped
 from .turn import Turn, declared_turn
-
-SCREEN_SAVE = "it seems to be a screen save, not the image that the scanner made"
 
 
 @dataclass(frozen=True)
@@ -68,7 +67,7 @@ class ImageInfo:
     tissue_mask: str | None = None
     implant_stated: bool = False
     orientation: tuple[str, str] | None = None  # the patient's directions along a row and down a column
-    cautions: tuple[str, ...] = ()  # the header's reasons for review
+    cautions: tuple[Reason, ...] = ()  # the header's reasons for review
     capture: bool = False  # a secondary capture that is not known to be film
     logarithmic: bool = False  # a raw image whose values are the logarithm of the signal
     slice_number: int | None = None  # of a file that may be one slice, until its series has been looked for
@@ -100,14 +99,14 @@ class Mammogram:
     ``pixels`` is a 2D float32 array in 0..1, windowed, with tissue bright on black air. Only ``kind="raw"``
     differs: it is proportional to the detector's signal (or, with ``info.logarithmic``, rises with its logarithm), so
     its air is bright. The array covers the whole source image, perhaps at a lower resolution, and ``turn`` has made it
-    upright. ``window`` says how it was windowed, ``warnings`` are reasons for review, and ``pixel_hash`` identifies
-    the source's pixels at any resolution of decoding.
+    upright. ``window`` says how it was windowed, ``warnings`` are reasons for review (a plain sentence gets the code
+    ``other``), and ``pixel_hash`` identifies the source's pixels at any resolution of decoding.
     """
 
     pixels: np.ndarray
     info: ImageInfo
     window: str = "given"
-    warnings: tuple[str, ...] = ()
+    warnings: tuple[Reason | str, ...] = ()
     pixel_hash: str = ""
     turn: Turn = field(default_factory=Turn)
 

@@ -1,12 +1,14 @@
 """One image in, from any format. Each decoder is imported when a file first needs it."""
 
 import os
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ..errors import UnusableImageError
+from ..reasons import Reason, as_reasons
 from .failures import as_reason
 from .files import fingerprint_of, format_of
 from .images.arrays import check_plane, grey_plane, render_dicom_values, render_plain
@@ -173,7 +175,7 @@ def _checked(mammogram: Mammogram, min_rows: int | None) -> Mammogram:
     info, pixels = checked_info(mammogram.info), checked_pixels(mammogram.pixels)
     info = replace(info, shape=info.shape or mammogram.turn.sides((pixels.shape[0], pixels.shape[1])))
     reduced = reduce(pixels, reduction_factor(pixels.shape, min_rows))
-    rendered = Rendered(reduced, mammogram.window, tuple(mammogram.warnings))
+    rendered = Rendered(reduced, mammogram.window, as_reasons(mammogram.warnings))
     return _finished(rendered, mammogram.pixel_hash or hash_pixels(pixels), info, mammogram.turn)
 
 
@@ -190,16 +192,20 @@ def _hung(rendered: Rendered, pixel_hash: str, info: ImageInfo) -> Mammogram:
 def _finished(rendered: Rendered, pixel_hash: str, info: ImageInfo, turn: Turn) -> Mammogram:
     if not np.isfinite(rendered.pixels).all():
         raise UnusableImageError("has values that are too large to be an image")
-    reasons = [*rendered.warnings, *info.cautions]
+    reasons = dict.fromkeys([*rendered.warnings, *info.cautions, *_reasons(rendered.pixels, info)])
+    return Mammogram(rendered.pixels, info, rendered.window, tuple(reasons), pixel_hash, turn)
+
+
+def _reasons(pixels: np.ndarray, info: ImageInfo) -> Iterator[Reason]:
     if info.forced and info.exclusion:
-        reasons.append(f"it was analysed on request, but it {info.exclusion}")
+        yield Reason("forced", f"it was analysed on request, but it {info.exclusion}")
     if info.partial:
-        reasons.append("it is one tile of a breast that is larger than the detector, and tiles overlap")
+        yield Reason("tiled", "it is one tile of a breast that is larger than the detector, and tiles overlap")
     if info.kind == "raw":
-        if dark_rim_share(sample(rendered.pixels)) > 0.6:
-            reasons.append("its raw signal runs the other way than its header says, or the breast fills the frame")
-    elif has_white_background(rendered.pixels):
-        reasons.append("its background is white, so it may be inverted or unprocessed")
-    elif lies_on_its_side(rendered.pixels):
-        reasons.append("it seems to lie on its side; the chest wall belongs at the left or the right")
-    return Mammogram(rendered.pixels, info, rendered.window, tuple(dict.fromkeys(reasons)), pixel_hash, turn)
+        if dark_rim_share(sample(pixels)) > 0.6:
+            text = "its raw signal runs the other way than its header says, or the breast fills the frame"
+            yield Reason("polarity", text)
+    elif has_white_background(pixels):
+        yield Reason("polarity", "its background is white, so it may be inverted or unprocessed")
+    elif lies_on_its_side(pixels):
+        yield Reason("on_its_side", "it seems to lie on its side; the chest wall belongs at the left or the right")

@@ -6,6 +6,7 @@ from numbers import Real
 import numpy as np
 
 from ..errors import UnusableImageError
+from ..reasons import as_reasons
 from .images.sizes import check_size
 from .mammogram import ImageInfo
 from .terms import side_of, view_of
@@ -33,6 +34,7 @@ def checked_info(info: ImageInfo) -> ImageInfo:
         exam_id=_text(info.exam_id),
         laterality=laterality,
         view=view_of(_text(info.view)),
+        cautions=as_reasons(info.cautions),
     )
 
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..io.mammogram import ImageInfo
+from ..reasons import Reason
 from ..results import Area, Preview, Skipped
 
 
@@ -19,7 +20,7 @@ class ImageOutputs:
     features: Mapping[str, np.ndarray]
     logits: Mapping[str, np.ndarray]
     doubts: tuple[str, ...] = ()
-    warnings: tuple[str, ...] = ()
+    warnings: tuple[Reason, ...] = ()
     notes: tuple[str, ...] = ()
     window: str = ""
     preview: Preview | None = None

@@ -59,7 +59,7 @@ class LoadMammogramd(MapTransform):
             "laterality": info.laterality or "",
             "view": info.view or "",
             "doubts": json.dumps(prepared.doubts),
-            "warnings": json.dumps(decoded.warnings),
+            "warnings": json.dumps([reason.text for reason in decoded.warnings]),
         }
         return MetaTensor(np.ascontiguousarray(prepared.array), meta=meta)
 

@@ -15,6 +15,7 @@ from ..io.turn import Turn
 from ..models.bundle import Bundle
 from ..preprocessing import prepare, rows_to_decode
 from ..preprocessing.spec import NetworkInput, Preprocessing
+from ..reasons import Reason, as_reasons
 from ..results import Skipped
 from ..tissue.field import TissueInput, frame_tissue
 from .model_cache import TissueModel
@@ -32,7 +33,7 @@ class Decoded:
     info: ImageInfo
     pixel_hash: str
     inputs: Mapping[Preprocessing, NetworkInput]
-    warnings: tuple[str, ...]
+    warnings: tuple[Reason, ...]
     window: str
     picture: np.ndarray | None
     turn: Turn
@@ -81,7 +82,7 @@ class Decoder:
         except Exception as error:  # Whatever one odd file provokes, it must not end a night's run.
             return Skipped(path, f"could not be prepared for the network ({error!r})")
         info = replace(mammogram.info, path=path, kind=info_of(source).kind)
-        said = mammogram.warnings, mammogram.window
+        said = as_reasons(mammogram.warnings), mammogram.window
         return Decoded(info, mammogram.pixel_hash, inputs, *said, picture, mammogram.turn, raw_inputs, tissue)
 
     def _frame(self, mammogram: Mammogram, spec: Preprocessing) -> TissueInput:

@@ -9,6 +9,7 @@ from ..models.bundle import Bundle
 from ..models.folders import HEAD_WORDING
 from ..models.outputs import ExamOutputs, ImageOutputs
 from ..profile.site_profile import SiteProfile
+from ..reasons import Reason
 from ..results import BreastResult, ExamResult, ImageResult
 
 _STANDARD_VIEWS = ("CC", "MLO")
@@ -27,31 +28,34 @@ _CATEGORY_GAP = 0.5
 _VAS_GAP = 20
 
 
-def unfamiliar_reasons(images: Sequence[ImageOutputs]) -> Iterator[str]:
+def unfamiliar_reasons(images: Sequence[ImageOutputs]) -> Iterator[Reason]:
     outcome = "do not rely on this result" if all(image.doubts for image in images) else "left out of the exam's result"
     for image in images:
         if image.doubts:
-            yield f"Unfamiliar image {_name(image)}: {', and '.join(image.doubts)}; {outcome}"
+            yield Reason("unfamiliar", f"Unfamiliar image {_name(image)}: {', and '.join(image.doubts)}; {outcome}")
 
 
-def unvouched_reasons(images_by_head: Mapping[str, Sequence[ImageOutputs]]) -> Iterator[str]:
+def unvouched_reasons(images_by_head: Mapping[str, Sequence[ImageOutputs]]) -> Iterator[Reason]:
     """For an exam that is familiar to the site profile alone."""
     for head, images in images_by_head.items():
         if all(image.doubts for image in images):
             name = HEAD_WORDING[head]
-            yield f"Do not rely on the {name}: the images are new to the model, and the profile had no {name} labels"
+            text = f"Do not rely on the {name}: the images are new to the model, and the profile had no {name} labels"
+            yield Reason("unfamiliar", text)
 
 
-def lost_reasons(exam: ExamOutputs) -> Iterator[str]:
+def lost_reasons(exam: ExamOutputs) -> Iterator[Reason]:
     if lost := exam.lost + len(exam.skipped):
-        yield f"Images were lost: {lost} of the exam's {lost + len(exam.images)} could not be read, and are in skipped"
+        text = f"Images were lost: {lost} of the exam's {lost + len(exam.images)} could not be read, and are in skipped"
+        yield Reason("lost_images", text)
 
 
-def result_reasons(exam: ExamResult) -> Iterator[str]:
+def result_reasons(exam: ExamResult) -> Iterator[Reason]:
     if exam.birads and len({CATEGORIES.index(member) >= FIRST_DENSE for member in exam.birads.prediction_set}) > 1:
-        yield f"The prediction set spans dense and not dense ({', '.join(exam.birads.prediction_set)})"
+        members = ", ".join(exam.birads.prediction_set)
+        yield Reason("spans_dense", f"The prediction set spans dense and not dense ({members})")
     if gap := _disagreement(exam.breasts):
-        yield f"The breasts disagree: {gap}"
+        yield Reason("breasts_disagree", f"The breasts disagree: {gap}")
     views = defaultdict(list)
     for image in exam.images:
         if image.weight:
@@ -60,37 +64,38 @@ def result_reasons(exam: ExamResult) -> Iterator[str]:
         views = defaultdict(list, {None: [image for group in views.values() for image in group]})
     for side, group in views.items():
         if gap := _disagreement(group):
-            yield f"{_VIEWS_WORDING[side]} disagree: {gap}"
+            yield Reason("views_disagree", f"{_VIEWS_WORDING[side]} disagree: {gap}")
 
 
-def image_reasons(images: Sequence[ImageOutputs]) -> Iterator[str]:
+def image_reasons(images: Sequence[ImageOutputs]) -> Iterator[Reason]:
     """One line for each reason, however many images share it."""
     names = defaultdict(list)
     for image in images:
         info = image.info
         reasons = [*image.warnings]
         if info.implant and not info.implant_displaced:
-            reasons.append("an implant is present and is not displaced")
+            reasons.append(Reason("implant", "an implant is present and is not displaced"))
         if info.view and info.view not in _STANDARD_VIEWS:
-            reasons.append(f"{info.view} is not a standard view")
+            reasons.append(Reason("nonstandard_view", f"{info.view} is not a standard view"))
         for reason in reasons:
             names[reason].append(_name(image))
     for reason, group in names.items():
-        yield f"{reason[0].upper()}{reason[1:].rstrip('.')} ({', '.join(group)})"
+        yield Reason(reason.code, f"{reason.text[:1].upper()}{reason.text[1:].rstrip('.')} ({', '.join(group)})")
 
 
 def unseen_reasons(
     images: Sequence[ImageOutputs], bundles: Iterable[Bundle], profile: SiteProfile | None
-) -> Iterator[str]:
+) -> Iterator[Reason]:
     kinds = sorted({image.info.kind for image in images} - {"unknown"})
     if profile:
         for kind in kinds:
             if any(getattr(profile, head) and kind not in profile.kinds_in(head) for head in HEAD_WORDING):
-                yield f"The site profile saw no image known to be {_KIND_WORDING.get(kind, kind)}"
+                yield Reason("unseen_kind", f"The site profile saw no image known to be {_KIND_WORDING[kind]}")
         seen = {manufacturer.casefold() for manufacturer in profile.manufacturers}
         for manufacturer in sorted({image.info.manufacturer or "" for image in images} - {""}):
             if manufacturer.casefold() not in seen:
-                yield f"The site profile saw no image known to be from the manufacturer {manufacturer}"
+                text = f"The site profile saw no image known to be from the manufacturer {manufacturer}"
+                yield Reason("unseen_manufacturer", text)
         return
     for bundle in bundles:
         # Exports without headers may be digital or film, so only the kinds that look different are flagged then.
@@ -98,7 +103,8 @@ def unseen_reasons(
         trained |= {"ffdm", "film"} if "unknown" in trained else set()
         for kind in kinds:
             if kind not in trained:
-                yield f"The model was trained on no {_KIND_WORDING.get(kind, kind)} images; calibrate it to your site"
+                text = f"The model was trained on no {_KIND_WORDING[kind]} images; calibrate it to your site"
+                yield Reason("unseen_kind", text)
 
 
 def _disagreement(parts: Sequence[BreastResult | ImageResult]) -> str | None:

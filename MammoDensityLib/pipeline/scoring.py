@@ -1,6 +1,6 @@
 """From raw outputs to results: calibrate each image, average within a view and across views, then form the set."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -12,6 +12,7 @@ from ..models.bundle import Bundle
 from ..models.outputs import ExamOutputs, ImageOutputs, image_weights
 from ..profile.corrections import softmax
 from ..profile.site_profile import SiteProfile
+from ..reasons import Reason
 from ..results import BiradsResult, BreastResult, ExamResult, ImageResult, VasResult
 from ..tissue.areas import mean_area
 from ..uncertainty.conformal import Calibration, check_level, patients_needed
@@ -94,7 +95,7 @@ class Scorer:
             age_years=next((image.info.age_years for image in images if image.info.age_years is not None), None),
             area=areas[0],
         )
-        review = (
+        reasons = (
             *unfamiliar_reasons(images),
             *([] if blind else [*unvouched_reasons(seen), *result_reasons(result)]),
             *lost_reasons(exam),
@@ -103,7 +104,8 @@ class Scorer:
             *unseen_reasons(counted, self.bundles.values(), self.profile),
             *self._level_reasons(),
         )
-        return replace(result, review=tuple(dict.fromkeys(review)))
+        codes = {reason.text: reason.code for reason in reasons}
+        return replace(result, review=tuple(codes), review_codes=tuple(codes.values()))
 
     def _birads(self, images: Sequence[ImageOutputs], sides: Sequence[str]) -> list[BiradsResult]:
         mixtures = _mixtures(images, sides)
@@ -178,13 +180,15 @@ class Scorer:
         kinds = {image.info.kind for image in images if not image.doubts}
         return None if kinds & _DERIVED_KINDS - known else calibration.calibrated_on or None
 
-    def _level_reasons(self) -> list[str]:
-        return [
-            f"The {'BI-RADS set' if head == 'birads' else 'VAS interval'} is uncalibrated: the level {self.level:g} "
-            f"needs {patients_needed(self.level)} labelled patients, and the calibration has {len(calibration.scores)}"
-            for head, calibration in self._calibrations.items()
-            if calibration and self._thresholds[head] is None
-        ]
+    def _level_reasons(self) -> Iterator[Reason]:
+        for head, calibration in self._calibrations.items():
+            if calibration and self._thresholds[head] is None:
+                yield Reason(
+                    "uncalibrated_level",
+                    f"The {'BI-RADS set' if head == 'birads' else 'VAS interval'} is uncalibrated: the level "
+                    f"{self.level:g} needs {patients_needed(self.level)} labelled patients, and the calibration has "
+                    f"{len(calibration.scores)}",
+                )
 
 
 def _mixtures(images: Sequence[ImageOutputs], sides: Sequence[str]) -> np.ndarray:

@@ -36,7 +36,10 @@ _field_types = cache(typing.get_type_hints)
 
 
 def from_plain(kind: Any, value: Any) -> Any:
-    """The inverse of :func:`to_plain`. A field that the document lacks takes its default."""
+    """The inverse of :func:`to_plain`. A field that the document lacks takes its default.
+
+    A class whose stored form has changed in another way converts the old one in its static method ``upgraded``.
+    """
     if kind in (str, int, float):
         if not isinstance(value, (int, float) if kind is float else kind):
             raise TypeError(f"expected {kind.__name__}, found {value!r}")
@@ -47,7 +50,7 @@ def from_plain(kind: Any, value: Any) -> Any:
     if origin in (types.UnionType, typing.Union):
         return None if value is None else from_plain(arguments[0], value)
     if isinstance(kind, type) and dataclasses.is_dataclass(kind):
-        fields = _field_types(kind)
+        fields, value = _field_types(kind), kind.upgraded(value) if hasattr(kind, "upgraded") else value
         return kind(**{name: from_plain(fields[name], item) for name, item in value.items() if name in fields})
     if origin in (tuple, Sequence):
         texts = arguments[0] is str and {*map(type, value)} == {str}

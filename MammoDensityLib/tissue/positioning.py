@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ..reasons import Reason
 from .label_image import breast_of
 
 _SURE_OF_VIEW = 1.0  # As logits.
@@ -16,20 +17,19 @@ def shown_view(oblique: float, least: float = _SURE_OF_VIEW) -> str | None:
     return None if abs(oblique) < least else "MLO" if oblique > 0 else "CC"
 
 
-def view_reasons(labelled: str | None, oblique: float) -> list[str]:
+def view_reasons(labelled: str | None, oblique: float) -> list[Reason]:
     shown = shown_view(oblique, _SURE_OF_MISLABEL)
     if shown and labelled in _ARTICLES and shown != labelled:
-        return [f"it is labelled {labelled}, but looks like {_ARTICLES[shown]} view"]
+        return [Reason("wrong_view", f"it is labelled {labelled}, but looks like {_ARTICLES[shown]} view")]
     return []
 
 
-def cut_off_reasons(labels: np.ndarray, oblique: bool) -> list[str]:
+def cut_off_reasons(labels: np.ndarray, oblique: bool) -> list[Reason]:
     """For upright labels with the chest wall left. An oblique view always runs off the top, into the armpit."""
     contacts = edge_contacts(labels)
     edges = [edge for edge, most in _MOST_CONTACT.items() if contacts[edge] > most and not (oblique and edge == "top")]
-    return (
-        [f"the breast runs off the image at the {' and the '.join(edges)}, so its areas are too small"] if edges else []
-    )
+    text = f"the breast runs off the image at the {' and the '.join(edges)}, so its areas are too small"
+    return [Reason("cut_off", text)] if edges else []
 
 
 def edge_contacts(labels: np.ndarray) -> dict[str, float]:

@@ -9,6 +9,7 @@ from ..models.bundle import WEIGHTS_FILE, read_bundle
 from ..models.onnx_graph import Graph
 from ..models.weights import damaged_weights, read_tensors
 from ..preprocessing.resize import resize
+from ..reasons import Reason
 from ..results import Area
 from .areas import area_of
 from .delineation import Delineation, delineate, muscle_plainness, with_smooth_tissue
@@ -29,7 +30,7 @@ class Tissue:
     """
 
     area: Area | None
-    reasons: tuple[str, ...]
+    reasons: tuple[Reason, ...]
     view: str | None
     labels: np.ndarray
     denseness: np.ndarray

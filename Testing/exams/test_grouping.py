@@ -2,6 +2,7 @@ import pytest
 
 from MammoDensityLib.exams.grouping import grouping_notes, grouping_reasons
 from MammoDensityLib.io.mammogram import Exam, ImageInfo
+from MammoDensityLib.reasons import Reason
 
 
 def images(field, *values):
@@ -9,7 +10,7 @@ def images(field, *values):
 
 
 @pytest.mark.parametrize(
-    ("infos", "doubt"),
+    ("infos", "conflict"),
     [
         (images("view", *[None] * 20), "there are 20 of them"),
         ([ImageInfo("a", laterality="L", view="CC")] * 5, "5 of them are L CC views"),
@@ -19,12 +20,12 @@ def images(field, *values):
         (images("age_years", 50, 61), "the ages run from 50 to 61"),
     ],
 )
-def test_an_impossible_exam_is_flagged_and_named(infos, doubt):
-    assert grouping_reasons(infos) == [f"The images may not be one exam: {doubt}"]
-    assert f"exam 1 of patient P: {doubt}" in grouping_notes([Exam("1", "P", tuple(infos))])[0]
+def test_an_impossible_exam_is_flagged_and_named(infos, conflict):
+    assert grouping_reasons(infos) == [Reason("grouping", f"The images may not be one exam: {conflict}")]
+    assert f"exam 1 of patient P: {conflict}" in grouping_notes([Exam("1", "P", tuple(infos))])[0]
 
 
-def test_implant_views_and_missing_headers_are_no_doubt():
+def test_implant_views_and_missing_headers_are_no_conflict():
     views = [ImageInfo("a", laterality=side, view=view) for side in "LR" for view in ("CC", "MLO")]
     assert (
         grouping_reasons([*views, *views, *images("patient_name_hash", "a", "a"), *images("age_years", 50, 51)]) == []

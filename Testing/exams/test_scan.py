@@ -254,7 +254,9 @@ def test_tiles_are_kept_and_flagged(tmp_path, write):
     write("a.dcm", PartialView="YES")
     write("b.dcm", PartialViewCodeSequence=[code("255561001")])
     (exam,) = scan([tmp_path]).exams
-    assert [image.partial and "one tile" in read_mammogram(image).warnings[0] for image in exam.images] == [True] * 2
+    assert [image.partial and "one tile" in read_mammogram(image).warnings[0].text for image in exam.images] == [
+        True
+    ] * 2
 
 
 @pytest.mark.parametrize(
@@ -271,7 +273,7 @@ def test_tiles_are_kept_and_flagged(tmp_path, write):
 )
 def test_a_screen_save_is_skipped_beside_real_images_and_flagged_alone(tmp_path, write, marks):
     capture = write("a.dcm", **CAPTURE | marks)
-    assert "screen save" in read_mammogram(scan([capture]).exams[0].images[0]).warnings[0]
+    assert "screen save" in read_mammogram(scan([capture]).exams[0].images[0]).warnings[0].text
     write("b.dcm", ImageLaterality="R", SOPClassUID=None, PresentationIntentType=None)
     assert groups(scan([tmp_path])) == ["b"]
 

@@ -138,7 +138,7 @@ def test_a_volume_saved_rows_first_is_transposed_and_such_a_picture_is_flagged(t
     image = read_mammogram(volume(tmp_path / "a.nii.gz", stored().T))
     np.testing.assert_allclose(image.pixels, breast(), atol=0.003)
     assert image.turn.undo(image.pixels).shape == image.info.shape == (80, 96)
-    assert "on its side" in read_mammogram(picture(tmp_path / "a.png", EIGHT.T)).warnings[0]
+    assert "on its side" in read_mammogram(picture(tmp_path / "a.png", EIGHT.T)).warnings[0].text
     assert read_mammogram(picture(tmp_path / "wide.png", stored(80, 120))).warnings == ()
 
 

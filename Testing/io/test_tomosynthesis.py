@@ -113,13 +113,14 @@ def test_a_lone_file_with_the_marks_of_a_slice_is_flagged_and_gives_way(tmp_path
     write_slices(tmp_path, volume(), **MARKS[2])
     image = read_mammogram(only_image(scan(tmp_path)))
     assert (image.info.path, image.info.kind) == (str(lone), "synthetic")
-    assert "marked as tomosynthesis" in image.warnings[0]
+    assert "marked as tomosynthesis" in image.warnings[0].text
     assert only_image(scan([write_dicom(tmp_path / "b.dcm", **SYNTHETIC), lone])).path.endswith("b.dcm")
 
 
 def test_missing_slices_are_flagged(tmp_path):
     write_slices(tmp_path, volume(), [1, 2, 3, 9], **MARKS[0])
-    assert read_mammogram(only_image(scan(tmp_path))).warnings == ("slices are missing: 4 of 9 were found",)
+    [reason] = read_mammogram(only_image(scan(tmp_path))).warnings
+    assert (reason.code, reason.text) == ("missing_slices", "slices are missing: 4 of 9 were found")
 
 
 def test_a_table_may_label_any_slice(tmp_path):

@@ -9,6 +9,7 @@ from MammoDensityLib.pipeline.scoring import Scorer
 from MammoDensityLib.profile.corrections import LastLayer, VasScale
 from MammoDensityLib.profile.site_appearance import Look
 from MammoDensityLib.profile.site_profile import BiradsAdaptation, SiteProfile, VasAdaptation
+from MammoDensityLib.reasons import Reason
 from MammoDensityLib.results import ModelSummary
 from MammoDensityLib.uncertainty.conformal import Calibration
 from MammoDensityLib.uncertainty.unfamiliar import UNLIKE_TRAINING
@@ -70,22 +71,27 @@ def test_an_exam_of_unfamiliar_images_rules_nothing_out():
     assert (exam.vas.interval, exam.vas.calibrated_on) == ((0, 100), None)
 
 
+NO_WINDOW = (Reason("no_window", "no window"),)
+
+
 @pytest.mark.parametrize(
-    ("images", "reason"),
+    ("images", "code", "reason"),
     [
-        ([image_with((0.01, 0.5, 0.48, 0.01))], "spans dense and not dense (b, c)"),
-        ([image_with(B), image_with(C, side="R")], "The breasts disagree: categories b and c"),
-        ([image_with(B), image_with(C, view="MLO")], "The views of the left breast disagree"),
-        ([image_with(B), image_with(C, side=None)], "The views disagree"),
-        ([image_with(vas=20), image_with(vas=45, side="R")], "The breasts disagree: VAS 20% and 45%"),
-        ([image_with(implant=True)], "implant"),
-        ([image_with(view="XCCL")], "XCCL is not a standard view"),
-        ([image_with(warnings=("no window",)), image_with(side="R", warnings=("no window",))], "window (L CC, R CC)"),
-        ([image_with(kind="synthetic")], "trained on no synthetic 2D images"),
+        ([image_with((0.01, 0.5, 0.48, 0.01))], "spans_dense", "spans dense and not dense (b, c)"),
+        ([image_with(B), image_with(C, side="R")], "breasts_disagree", "The breasts disagree: categories b and c"),
+        ([image_with(B), image_with(C, view="MLO")], "views_disagree", "The views of the left breast disagree"),
+        ([image_with(B), image_with(C, side=None)], "views_disagree", "The views disagree"),
+        ([image_with(vas=20), image_with(vas=45, side="R")], "breasts_disagree", "breasts disagree: VAS 20% and 45%"),
+        ([image_with(implant=True)], "implant", "implant"),
+        ([image_with(view="XCCL")], "nonstandard_view", "XCCL is not a standard view"),
+        ([image_with(view="IT IS (ODD)")], "nonstandard_view", "is not a standard view"),
+        ([image_with(side=side, warnings=NO_WINDOW) for side in "LR"], "no_window", "No window (L CC, R CC)"),
+        ([image_with(kind="synthetic")], "unseen_kind", "trained on no synthetic 2D images"),
     ],
 )
-def test_reasons_for_review(images, reason):
-    assert any(reason in line for line in score(*images).review)
+def test_reasons_for_review(images, code, reason):
+    exam = score(*images)
+    assert reason in exam.review[exam.review_codes.index(code)]
 
 
 def test_a_hair_across_a_boundary_is_no_disagreement():

@@ -61,7 +61,7 @@ def exam(*images, **fields):
         "2024-02-29",
         57,
     )
-    return replace(usual, **fields)
+    return replace(usual, **{"review_codes": ("other",) * len(fields.get("review", ()))} | fields)
 
 
 def without(head, whole):

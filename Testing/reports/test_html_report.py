@@ -176,6 +176,7 @@ def test_areas_codes_and_inferred_views_show_and_an_edit_is_marked(render):
         image(view=None, path="LCC.dcm", area=area, inferred_view="CC", mask="m/a.seg.nrrd"),
         area=area,
         review=("The breasts disagree",),
+        review_codes=("breasts_disagree",),
     )
     words = words_in(render(result(one, exam(area=Area(None, None, None, 10.0)))))
     for expected in (

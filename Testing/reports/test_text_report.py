@@ -16,7 +16,7 @@ from MammoDensityLib.results import (
 BIRADS = BiradsResult("b", {"a": 0.05, "b": 0.6, "c": 0.33, "d": 0.02}, ("b", "c"), 0.9, "120 patients")
 VAS = VasResult(31.0, 9.5, (17.0, 48.0), 0.9, None, "categories", "distribution-free")
 IMAGE = ImageResult("left.dcm", "L", "CC", False, BIRADS, VAS)
-EXAM = ExamResult("1", "007", BIRADS, VAS, ("The breasts disagree",), (IMAGE,))
+EXAM = ExamResult("1", "007", BIRADS, VAS, ("The breasts disagree",), (IMAGE,), review_codes=("breasts_disagree",))
 UNFAMILIAR = replace(EXAM, images=(replace(IMAGE, unfamiliar=True),))
 
 
@@ -53,7 +53,7 @@ def test_a_missing_head_is_left_out():
 
 
 def test_a_cohort_is_a_digest():
-    dense = replace(EXAM, birads=replace(BIRADS, category="d"), review=())
+    dense = replace(EXAM, birads=replace(BIRADS, category="d"), review=(), review_codes=())
     found = lines(*[EXAM] * 15, *[dense] * 5)
     assert found[0] == "Analysed 20 exams"
     assert [line.split()[1:4] for line in found[1:5]] == [

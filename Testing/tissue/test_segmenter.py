@@ -115,12 +115,15 @@ def test_an_implant_is_outside():
 
 
 def test_a_wrong_view_and_a_breast_that_runs_off_are_reasons_but_not_for_a_tile():
-    assert measure(phantom().pixels, view="MLO").reasons == ("it is labelled MLO, but looks like a CC view",)
-    assert measure(phantom("MLO").pixels, view="CC").reasons == ("it is labelled CC, but looks like an MLO view",)
+    [reason] = measure(phantom().pixels, view="MLO").reasons
+    assert (reason.code, reason.text) == ("wrong_view", "it is labelled MLO, but looks like a CC view")
+    [reason] = measure(phantom("MLO").pixels, view="CC").reasons
+    assert (reason.code, reason.text) == ("wrong_view", "it is labelled CC, but looks like an MLO view")
     assert measure(phantom("MLO").pixels, view="ML").reasons == ()
     for edge, part in {"front": np.s_[:, :130], "bottom": np.s_[:270], "top": np.s_[130:]}.items():
         [reason] = measure(phantom().pixels[part], view="CC").reasons
-        assert reason.startswith(f"the breast runs off the image at the {edge},")
+        assert reason.code == "cut_off"
+        assert reason.text.startswith(f"the breast runs off the image at the {edge},")
     tile = measure(phantom().pixels[:, :130], view="CC", partial=True, spacing_mm=(1, 1))
     assert (tile.reasons, tile.area.breast_cm2) == ((), None)
 

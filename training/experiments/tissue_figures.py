@@ -29,7 +29,6 @@ from .tables import table
 _GREYS = (64, 128, 192, 255)  # Air, fat, dense tissue and muscle in Tiryaki's masks.
 _OTHER_VIEW = {"CC": "MLO", "MLO": "CC"}
 _CUT = 0.1, 0.35  # Of the breast's depth or height.
-_CUT_OFF, _WRONG_VIEW = "the breast runs off", "it is labelled"
 
 Rows = Iterator[tuple[str, str]]
 
@@ -68,10 +67,10 @@ def exam_figures(segmenter: Segmenter, manifest: Path) -> Rows:
                     "category": info.labels.density,
                     "percent": tissue.area.percent_dense,
                     "seconds": seconds,
-                    "cut_off: good images flagged": _says(tissue, _CUT_OFF),
-                    "cut_off: caught": _says(_measure(segmenter, _cut(mammogram, tissue, random)), _CUT_OFF),
-                    "wrong_view: good images flagged": _says(tissue, _WRONG_VIEW),
-                    "wrong_view: caught": _says(_measure(segmenter, swapped), _WRONG_VIEW),
+                    "cut_off: good images flagged": _says(tissue, "cut_off"),
+                    "cut_off: caught": _says(_measure(segmenter, _cut(mammogram, tissue, random)), "cut_off"),
+                    "wrong_view: good images flagged": _says(tissue, "wrong_view"),
+                    "wrong_view: caught": _says(_measure(segmenter, swapped), "wrong_view"),
                     "Inferred view: right": tissue.view == info.view,
                     "Inferred view: wrong": tissue.view == _OTHER_VIEW[info.view],
                 }
@@ -96,8 +95,8 @@ def _measure(segmenter: Segmenter, mammogram: Mammogram) -> Tissue:
     return segmenter.measure(frame_tissue(mammogram, segmenter.bundle.preprocessing))
 
 
-def _says(tissue: Tissue, opening: str) -> bool:
-    return any(reason.startswith(opening) for reason in tissue.reasons)
+def _says(tissue: Tissue, code: str) -> bool:
+    return any(reason.code == code for reason in tissue.reasons)
 
 
 def _dice(first: np.ndarray, second: np.ndarray) -> float:

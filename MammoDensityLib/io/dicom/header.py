@@ -9,16 +9,18 @@ from pydicom import Dataset
 from pydicom.uid import UID
 
 from ...errors import UnusableImageError
+from ...reasons import Reason
 from ..failures import NoImageError
 from ..images.display import Display, Table, Window
 from ..images.sizes import check_size
-from ..mammogram import SCREEN_SAVE, ImageInfo
+from ..mammogram import ImageInfo
 from ..terms import is_displaced_view, side_of
 from .rules import exclusion_of, is_capture, is_screen_save, kind_of, may_be_a_slice
 from .tags import functional_groups, items, number, numbers, sop_class, term, text, values
 from .views import DISPLACED, modifiers_in, view_in
 
 MOST_FRAMES = 2000  # the thickest breast has 300 slices of half a millimetre
+_SCREEN_SAVE = Reason("screen_save", "it seems to be a screen save, not the image that the scanner made")
 _UNITS_IN_A_YEAR = {"Y": 1, "": 1, "M": 12, "W": 52.18, "D": 365.25}
 
 
@@ -75,7 +77,7 @@ def info_from(dataset: Dataset, path: str) -> ImageInfo:
         patient_name_hash=_name_hash(dataset),
         partial=_is_tile(dataset),
         orientation=_orientation(dataset),
-        cautions=(SCREEN_SAVE,) if is_screen_save(dataset) else (),
+        cautions=(_SCREEN_SAVE,) if is_screen_save(dataset) else (),
         capture=is_capture(dataset),
         logarithmic=kind == "raw" and term(dataset, "PixelIntensityRelationship") == "LOG",
         series_uid=text(dataset, "SeriesInstanceUID") or None if one_slice else None,

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ...errors import UnusableImageError
+from ...reasons import Reason
 from .sizes import reduce, reduction_factor, sample
 
 _DARK = 0.05
@@ -112,7 +113,7 @@ class Display:
 class Rendered:
     pixels: np.ndarray
     window: str
-    warnings: tuple[str, ...] = ()
+    warnings: tuple[Reason, ...] = ()
 
 
 def render(stored: np.ndarray, display: Display) -> Rendered:
@@ -131,7 +132,8 @@ def render(stored: np.ndarray, display: Display) -> Rendered:
             return Rendered(_look_up(stored, display, voi), str(voi))
     cause = "its window misses the pixels' range" if offered else "it has no usable window"
     pixels = _look_up(stored, display, _robust_window(breast, unpadded, display.inverted))
-    return Rendered(pixels, "range of the breast's pixels", (f"{cause}, so the range of the breast's pixels was used",))
+    reason = Reason("no_window", f"{cause}, so the range of the breast's pixels was used")
+    return Rendered(pixels, "range of the breast's pixels", (reason,))
 
 
 def render_stored(stored: np.ndarray, display: Display, min_rows: int | None) -> Rendered:

@@ -8,11 +8,16 @@ from dataclasses import replace
 
 import numpy as np
 
+from ...reasons import Reason
 from .display import Rendered
 from .sizes import reduce
 
 _SIDE = 128
 _SAME_LEVEL = 0.03
+_WEAK_NEGATIVE = Reason("polarity", "its background is white, and it was taken for a negative on weak evidence")
+_WHITE_AIR = Reason(
+    "polarity", "its background is white while its tissue seems bright, so only the background was made black"
+)
 
 
 def has_white_background(pixels: np.ndarray) -> bool:
@@ -51,13 +56,9 @@ def on_black(rendered: Rendered) -> Rendered:
     air = white - 0.02
     negative = _tissue_brightness(1 - small, small < air)
     if negative > -0.4:  # negatives are far more common than white air alone
-        doubts = (
-            () if negative > 0.3 else ("its background is white, and it was taken for a negative on weak evidence",)
-        )
         inverted = 1 - pixels if white > 0.9 else np.maximum(white - pixels, 0)
-        return Rendered(inverted, f"{rendered.window}, inverted", doubts)
-    warning = "its background is white while its tissue seems bright, so only the background was made black"
-    return Rendered(np.where(pixels < air, pixels, 0), f"{rendered.window}, white air removed", (warning,))
+        return Rendered(inverted, f"{rendered.window}, inverted", () if negative > 0.3 else (_WEAK_NEGATIVE,))
+    return Rendered(np.where(pixels < air, pixels, 0), f"{rendered.window}, white air removed", (_WHITE_AIR,))
 
 
 def _thumbnail(pixels: np.ndarray) -> np.ndarray:

@@ -214,7 +214,7 @@ def test_forcing_the_exposures_of_a_sweep_takes_the_middle_one(tmp_path):
     path = write_dicom(tmp_path / "a.dcm", frames, Rows=96, NumberOfFrames=3, ImageType=["ORIGINAL", "", "TOMO_PROJ"])
     image = read_mammogram(scan([path], force=True).exams[0].images[0])
     np.testing.assert_allclose(image.pixels, stored() / TOP, atol=1e-6)
-    assert "analysed on request, but it holds the exposures" in image.warnings[0]
+    assert "analysed on request, but it holds the exposures" in image.warnings[0].text
 
 
 @each(MARKED)
@@ -234,7 +234,7 @@ def test_a_window_that_knows_nothing_of_the_deeper_bits_is_dropped(tmp_path):
     values = 2 * stored(384, 320)
     frame = encode(values, uid.JPEG2000Lossless, 13)
     image = read_mammogram(write_dicom(tmp_path / "a.dcm", values, syntax=uid.JPEG2000Lossless, frame=frame))
-    assert "no usable window" in image.warnings[0]
+    assert "no usable window" in image.warnings[0].text
     assert np.mean(image.pixels == 1) < 0.001
 
 

@@ -66,7 +66,7 @@ def test_monochrome2_is_trusted_over_an_inverse_shape(read):
 def test_a_header_that_gives_a_white_background_is_followed_and_flagged(read):
     image = read(TOP - stored())
     assert_same(image, 1 - stored() / TOP)
-    assert "background is white" in image.warnings[0]
+    assert "background is white" in image.warnings[0].text
 
 
 def test_a_picture_rescaled_with_its_window_is_the_same(read):
@@ -120,7 +120,7 @@ def test_a_window_is_found_in_functional_groups(read, groups):
 )
 def test_without_a_usable_window_the_breast_gives_the_range(read, center, width, cause):
     image = read(WindowCenter=center, WindowWidth=width)
-    assert cause in image.warnings[0]
+    assert cause in image.warnings[0].text
     assert (image.pixels.min(), image.pixels.max()) == (0, pytest.approx(1, abs=0.05))
     assert np.corrcoef(image.pixels.ravel(), stored().ravel())[0, 1] > 0.999
 

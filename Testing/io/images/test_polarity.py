@@ -38,7 +38,7 @@ def test_a_negative_whose_air_is_below_full_scale_ends_on_black():
 def test_white_air_around_bright_tissue_is_blanked_and_flagged():
     image = read(np.where(BREAST > 0, BREAST, 1))
     np.testing.assert_allclose(image.pixels, BREAST, atol=1e-6)
-    assert "only the background was made black" in image.warnings[0]
+    assert "only the background was made black" in image.warnings[0].text
 
 
 def test_the_page_around_a_figure_is_blanked():

@@ -64,7 +64,7 @@ def test_a_collimators_shade_and_a_marker_are_air(converted):
 
 def test_a_header_with_the_wrong_sign_is_flagged(tmp_path):
     path = write_dicom(tmp_path / "a", np.uint16(16000 * signal()), **RAW, PixelIntensityRelationshipSign=-1)
-    assert "runs the other way" in read_mammogram(path).warnings[0]
+    assert "runs the other way" in read_mammogram(path).warnings[0].text
 
 
 def test_an_exposure_without_a_breast_is_refused(converted):
