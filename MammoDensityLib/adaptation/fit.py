@@ -1,7 +1,7 @@
 """From a site's labelled exams to its profile. The networks have already run, so nothing here needs torch."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 import numpy as np
@@ -11,9 +11,10 @@ from ..models.bundle import Bundle
 from ..models.folders import HEAD_WORDING
 from ..models.outputs import ExamOutputs
 from ..profile.site_appearance import Look
-from ..profile.site_profile import BiradsAdaptation, SiteProfile, VasAdaptation
+from ..profile.site_profile import LEAST_TO_KNOW_SITE, BiradsAdaptation, SiteProfile, VasAdaptation
 from ..results import Skipped
 from ..uncertainty.conformal import check_level
+from ..uncertainty.head_kinds import Head
 from ..uncertainty.readouts import check_readout, read_out, readouts_of
 from ..uncertainty.site_spread import widened
 from . import cautions
@@ -23,7 +24,7 @@ from .figures import HeadFit, MixFit, calibration_of
 from .fitting_exams import gather
 from .labelled import LEAST_PATIENTS
 from .methods import DEFAULT_RIDGE, check_method
-from .sample import counted_images, sample_of
+from .sample import Sample, counted_images, sample_of
 from .vas_scale import adapt_vas, assess_vas
 from .verdict import Verdict, judge
 
@@ -71,9 +72,6 @@ def fit_profile(
     """Adapt each head of ``models`` that has labels. ``method``, ``ridge`` and ``warm_start`` concern BI-RADS.
 
     ``level`` is that of the figures: the profile serves every level. ``skipped`` are the files that the scan left out.
-
-        exams = labelled_exams(inventory, analyzer.models)
-        fit = fit_profile(analyzer.outputs(exams), analyzer.models, name="Our clinic")
     """
     check_level(level)
     check_method(method, ridge)
@@ -86,13 +84,14 @@ def fit_profile(
     fits = {}
     if "birads" in heads:
         model = models["birads"]
+        own = model.bundle.heads["birads"]
         sample = sample_of(labelled["birads"], "birads")
+        before, sample = unadapted_probabilities(sample, own), _as_analysed(sample, own)
         start = model.head_parameters("birads") if warm_start else None
         layers, scores = adapt_birads(sample, candidates_of(method, sample.patient_count, ridge, start))
         calibration = calibration_of(sample, scores, _calibrated_on(name, labelled["birads"], model.bundle))
         birads = BiradsAdaptation(model.hash, layers.method, layers.fitted, calibration, _kinds(labelled["birads"]))
         threshold = _own_threshold(model.bundle, "birads", "categories", level)
-        before = unadapted_probabilities(sample, model.bundle.heads["birads"])
         fits["birads"] = assess_birads(sample, before, layers, scores, level, threshold)
         warnings += cautions.about_categories(sample)
         warnings += cautions.about_direction("birads", sample, density_scores(sample.logits))
@@ -102,7 +101,7 @@ def fit_profile(
         own = model.bundle.heads["vas"]
         readout = readout or readouts_of(own.kind)[0]
         check_readout(own.kind, readout)
-        estimates = read_out(sample.logits, own, readout)
+        estimates = read_out(_as_analysed(sample, own).logits, own, readout)
         scales, scores = adapt_vas(sample, estimates)
         calibration = calibration_of(sample, scores, _calibrated_on(name, labelled["vas"], model.bundle))
         vas = VasAdaptation(model.hash, readout, scales.fitted, calibration, _kinds(labelled["vas"]))
@@ -119,6 +118,13 @@ def fit_profile(
 def check_name(name: str) -> None:
     if not (isinstance(name, str) and name.strip()):
         raise MammoDensityError("A site profile needs a name, which every result will show.")
+
+
+def _as_analysed(sample: Sample, head: Head) -> Sample:
+    """With the logits that an analysis will apply the profile to."""
+    if sample.patient_count >= LEAST_TO_KNOW_SITE:
+        return sample
+    return replace(sample, logits=widened(sample.logits, head))
 
 
 def _unused(head: str, models: Mapping[str, Adaptable]) -> str:

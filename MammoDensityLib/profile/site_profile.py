@@ -16,7 +16,8 @@ from .corrections import LastLayer, VasScale
 from .site_appearance import Look
 
 FORMAT_VERSION = 2
-_LEAST_TO_VOUCH = patients_needed(0.9)
+LEAST_TO_KNOW_SITE = patients_needed(0.9)
+"""Patients. Under a profile of fewer, an analysis still widens the logits by the spread between sites."""
 
 
 def shares_wording(shares: Sequence[float]) -> str:
@@ -105,7 +106,9 @@ class SiteProfile:
     def knows_site(self, head: str) -> bool:
         """Whether it has a mix for the head, or labels enough to stand for the site's readers, at any level."""
         part = getattr(self, head)
-        return bool(part) and (len(part.calibration.scores) >= _LEAST_TO_VOUCH or (head == "birads" and bool(self.mix)))
+        return bool(part) and (
+            len(part.calibration.scores) >= LEAST_TO_KNOW_SITE or (head == "birads" and bool(self.mix))
+        )
 
     def kinds_in(self, head: str) -> tuple[str, ...]:
         """The kinds of image that the head was fitted on."""

@@ -47,13 +47,38 @@ def test_the_figures_before_are_those_of_an_analysis_and_those_after_are_better(
 
 
 def test_the_figures_before_carry_the_models_spread_between_sites():
-    exams, bundle = site(4, vas=(0, 1)), bundle_with()
-    heads = {name: replace(head, site_spread=3.0) for name, head in bundle.heads.items()}
-    figures = fitted(exams, FakeModel(replace(bundle, heads=heads))).heads["birads"].figures
+    exams, bundle = site(4, vas=(0, 1)), with_spread()
+    figures = fitted(exams, FakeModel(bundle)).heads["birads"].figures
     images = np.array([[image.logits["birads"] for image in exam.images] for exam in exams])
-    wide = [np.exp(widened(logits, heads["birads"])).mean(axis=0) for logits in images]
+    wide = [np.exp(widened(logits, bundle.heads["birads"])).mean(axis=0) for logits in images]
     labels = [exam.images[0].info.labels.density for exam in exams]
     assert figures["log_loss"].before.value == pytest.approx(log_loss(labels, wide, labels=range(4)))
+
+
+def with_spread():
+    bundle = bundle_with()
+    return replace(bundle, heads={name: replace(head, site_spread=3.0) for name, head in bundle.heads.items()})
+
+
+def test_a_small_profile_that_changes_nothing_reports_no_change():
+    """Four patients are too few to choose a correction, and an analysis under their profile stays widened."""
+    fit = fitted(site(4, vas=(0, 1)), FakeModel(with_spread()))
+    assert fit.heads["birads"].figures["log_loss"].change.value == pytest.approx(0)
+    assert fit.heads["vas"].figures["rmse"].change.value == pytest.approx(0)
+
+
+@pytest.mark.parametrize("patients", [2, 8, 9])
+def test_a_profile_is_fitted_on_the_logits_that_an_analysis_applies_it_to(patients):
+    exams, bundle = site(patients, seed=1, shift=2, vas=(20, 0.8)), with_spread()
+    profile = fitted(exams, FakeModel(bundle), method="vector").profile
+    scorer = Scorer(dict.fromkeys(bundle.heads, bundle), profile, 0.9)
+
+    def as_analysed(image):
+        return replace(image, logits={head: scorer.logits(head, [image])[0] for head in bundle.heads})
+
+    analysed = [replace(exam, images=tuple(map(as_analysed, exam.images))) for exam in exams]
+    expected = fitted(analysed, method="vector").profile
+    assert (profile.birads.layer, profile.vas.scale) == (expected.birads.layer, expected.vas.scale)
 
 
 def test_a_written_profile_calibrates_an_analysis_at_any_level(shifted, tmp_path):
