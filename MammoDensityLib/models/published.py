@@ -73,15 +73,16 @@ def fetch(published: Published) -> Path:
 
 def _download(published: Published, remark: str = "") -> Path:
     """The cache's layout is documented. Looking there first saves loading the hub's client, a fifth of a second."""
-    from huggingface_hub.constants import HF_HUB_CACHE
+    from huggingface_hub import constants
 
-    repository = Path(HF_HUB_CACHE, "--".join(["models", *published.repository.split("/")]))
+    repository = Path(constants.HF_HUB_CACHE, "--".join(["models", *published.repository.split("/")]))
     if (cached := repository / "snapshots" / published.revision / _FILE).is_file():
         return cached
     from huggingface_hub import hf_hub_download
 
+    constants.HF_HUB_DISABLE_TELEMETRY = True  # Its environment variable is read only once, on import.
     try:
-        return Path(hf_hub_download(published.repository, _FILE, revision=published.revision))
+        return Path(hf_hub_download(published.repository, _FILE, revision=published.revision, token=False))
     except Exception as error:  # The client passes on the errors of whichever HTTP library it uses.
         raise MammoDensityError(
             f"Cannot download {published.repository} from huggingface.co ({error}). {remark}{_CARRY_IN}"
