@@ -1,22 +1,23 @@
 """The cells of an Excel workbook, as it shows them.
 
-openpyxl reads the styles and the shared strings. The sheets are read here, because openpyxl either makes an object
-of every cell in a merged range or drops the ranges, and does not tell an uncomputed formula from an empty cell.
+The XML is read here, because openpyxl either makes an object of every cell in a merged range or drops the ranges, and
+does not tell an uncomputed formula from an empty cell. Its public helpers interpret formats, dates and cell names.
 """
 
 import io
-import re
+import posixpath
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime, time
 from functools import cache
 from pathlib import Path
-from typing import Any
-from xml.etree.ElementTree import Element, iterparse
+from typing import IO
+from xml.etree.ElementTree import Element, fromstring, iterparse
 from zipfile import ZipFile
 
 from ...errors import MammoDensityError
+from ...extras import require
 from .cells import Broken, broken, formatted, trimmed
 from .number_formats import is_percentage, show_number, show_text
 
@@ -24,12 +25,14 @@ MAX_UNPACKED_BYTES = 2**30
 MAX_CELLS = 50_000_000
 SAVE_AS = 'Save it as "CSV UTF-8" or as an Excel workbook (.xlsx).'
 
+_MAIN = "{http://schemas.openxmlformats.org/spreadsheetml/2006/main}"
 _ROW, _CELL, _VALUE, _FORMULA, _INLINE, _RUN, _TEXT, _MERGE = (
-    f"{{http://schemas.openxmlformats.org/spreadsheetml/2006/main}}{tag}"
-    for tag in ("row", "c", "v", "f", "is", "r", "t", "mergeCell")
+    _MAIN + tag for tag in ("row", "c", "v", "f", "is", "r", "t", "mergeCell")
 )
-_STRICT = b"purl.oclc.org/ooxml/spreadsheetml"
-_LEFT_FOR_EXCEL = re.compile(rb'fullCalcOnLoad="(1|true)"')
+_RELATION_ID = "{http://schemas.openxmlformats.org/officeDocument/2006/relationships}id"
+_STRICT = "purl.oclc.org/ooxml/spreadsheetml"
+# Excel stores only the number of these Chinese, Japanese, Korean and Thai formats (ECMA-376, 18.8.30).
+_ASIAN_DATES = dict.fromkeys((*range(27, 37), *range(50, 59), *range(71, 82)), "yyyy-mm-dd")
 _NEVER_COMPUTED = "is a formula that was never computed. Open the workbook in Excel or LibreOffice, and save it."
 
 Row = tuple[int, list[str]]
@@ -38,55 +41,74 @@ Row = tuple[int, list[str]]
 
 def worksheets(content: bytes, path: Path) -> Iterator[list[Row]]:
     """The sheet that was on screen comes first."""
-    try:
-        import openpyxl
-    except ImportError as error:
-        raise MammoDensityError(
-            f'Reading {path} needs openpyxl. Install it, or save the table as "CSV UTF-8".'
-        ) from error
+    require("openpyxl", f"Reading {path}")
     with _explained(path):
         archive = ZipFile(io.BytesIO(content))
         if sum(part.file_size for part in archive.infolist()) > MAX_UNPACKED_BYTES:
             raise MammoDensityError(f"The workbook {path} unpacks to over {MAX_UNPACKED_BYTES >> 30} GB; split it.")
-        settings = b"".join(archive.read(name) for name in archive.namelist() if name.endswith("workbook.xml"))
-        if _STRICT in settings:
-            raise MammoDensityError(
-                f'The table {path} is a Strict Open XML workbook. In Excel, save it as "Excel Workbook (*.xlsx)" '
-                'or as "CSV UTF-8".'
-            )
-        book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, keep_links=False)
-        for sheet in sorted(book.worksheets, key=lambda sheet: sheet is not book.active):
-            yield _SheetReader(sheet, path, bool(_LEFT_FOR_EXCEL.search(settings))).rows()
+        book = _Workbook(archive, path)
+        for part in book.sheets:
+            with archive.open(part) as source:
+                rows = book.rows(source)
+            yield rows
 
 
 def moment_text(value: datetime) -> str:
     return value.date().isoformat() if value.time() == time() else value.isoformat(" ")
 
 
-class _SheetReader:
-    """``stale`` says that no spreadsheet has saved the file: libraries then store 0 as every formula's value."""
+class _Workbook:
+    """``sheets`` are the worksheets' names in the archive."""
 
-    def __init__(self, sheet: Any, path: Path, stale: bool) -> None:
-        from openpyxl.cell.read_only import ReadOnlyCell
+    def __init__(self, archive: ZipFile, path: Path) -> None:
+        from openpyxl.styles import numbers
         from openpyxl.utils import cell, datetime
 
-        self._sheet, self._path, self._stale = sheet, path, stale
-        self._places, self._dates = cell, datetime
-        self._format = cache(lambda style: ReadOnlyCell(sheet, 1, 1, None, style_id=style).number_format)
-        self._cells = 0
+        self._path, self._cells, self._places, self._dates = path, 0, cell, datetime
+        [name] = _related(archive, "", "officeDocument").values()
+        book = fromstring(archive.read(name))
+        if _STRICT in book.tag:
+            raise MammoDensityError(
+                f'The table {path} is a Strict Open XML workbook. In Excel, save it as "Excel Workbook (*.xlsx)" '
+                'or as "CSV UTF-8".'
+            )
 
-    def rows(self) -> list[Row]:
+        def setting(tag: str, attribute: str) -> str:
+            return next((element.get(attribute, "0") for element in book.iter(_MAIN + tag)), "0")
+
+        def elements(kind: str, place: str) -> list[Element]:
+            parts = _related(archive, name, kind).values()
+            return [element for part in parts for element in fromstring(archive.read(part)).iterfind(place)]
+
+        # No spreadsheet has saved such a file, and libraries store 0 as every formula's value.
+        self._never_computed = setting("calcPr", "fullCalcOnLoad") in ("1", "true")
+        self._epoch = (
+            datetime.MAC_EPOCH if setting("workbookPr", "date1904") in ("1", "true") else datetime.WINDOWS_EPOCH
+        )
+        self._strings = [_rich_text(item).replace("x005F_", "") for item in elements("sharedStrings", "{*}si")]
+        own = {int(each.attrib["numFmtId"]): each.attrib["formatCode"] for each in elements("styles", "{*}numFmts/*")}
+        codes = numbers.BUILTIN_FORMATS | _ASIAN_DATES | own
+        styles = [codes.get(int(style.get("numFmtId", 0)), "General") for style in elements("styles", "{*}cellXfs/*")]
+        self._formats = styles or ["General"]
+        self._is_date, self._is_duration = cache(numbers.is_date_format), cache(numbers.is_timedelta_format)
+        parts, tabs = (
+            _related(archive, name, "worksheet"),
+            [tab.get(_RELATION_ID) for tab in book.iter(_MAIN + "sheet")],
+        )
+        on_screen = tabs[int(setting("workbookView", "activeTab")) :][:1]
+        self.sheets = [parts[tab] for tab in dict.fromkeys(on_screen + tabs) if tab in parts]
+
+    def rows(self, sheet: IO[bytes]) -> list[Row]:
         rows: dict[int, list[str]] = {}
-        merged, number = [], 0
-        with self._sheet._get_source() as source:
-            for _, element in iterparse(source):
-                if element.tag == _ROW:
-                    number = int(element.get("r", number + 1))
-                    if cells := self._row(element):
-                        rows[number] = cells
-                    element.clear()
-                elif element.tag == _MERGE:
-                    merged.append(element.attrib["ref"])
+        merged, number, self._cells = [], 0, 0
+        for _, element in iterparse(sheet):
+            if element.tag == _ROW:
+                number = int(element.get("r", number + 1))
+                if cells := self._row(element):
+                    rows[number] = cells
+                element.clear()
+            elif element.tag == _MERGE:
+                merged.append(element.attrib["ref"])
         numbers = sorted(rows)
         for reference in merged:  # A patient's ID is often merged down her rows.
             column, top, _, bottom = self._places.range_boundaries(reference)
@@ -118,11 +140,10 @@ class _SheetReader:
         kind, value, style = cell.get("t", "n"), cell.findtext(_VALUE), int(cell.get("s", 0))
         if cell.find(_FORMULA) is not None:
             empty = value is None if kind == "str" else not value and kind != "inlineStr"
-            if empty or (self._stale and value == "0"):
+            if empty or (self._never_computed and value == "0"):
                 return broken("", _NEVER_COMPUTED)
         if kind == "inlineStr":
-            runs = [part for inline in cell.findall(_INLINE) for part in (inline, *inline.findall(_RUN))]
-            value = "".join(run.findtext(_TEXT, "") for run in runs)
+            value = "".join(map(_rich_text, cell.findall(_INLINE)))
         if not value:
             return ""
         if kind == "n":
@@ -133,14 +154,14 @@ class _SheetReader:
             return str(value != "0")
         if kind == "d":
             return self._moment(self._dates.from_ISO8601(value))
-        text = trimmed(self._sheet._shared_strings[int(value)] if kind == "s" else value)
-        return formatted(text, show_text(text, self._format(style))) if style and text else text
+        text = trimmed(self._strings[int(value)] if kind == "s" else value)
+        return formatted(text, show_text(text, self._formats[style])) if style and text else text
 
     def _number(self, text: str, style: int) -> str:
-        value, code, book = float(text), self._format(style), self._sheet.parent
-        if style in book._date_formats:
+        value, code = float(text), self._formats[style]
+        if self._is_date(code):
             try:
-                return self._moment(self._dates.from_excel(value, book.epoch, style in book._timedelta_formats))
+                return self._moment(self._dates.from_excel(value, self._epoch, self._is_duration(code)))
             except (OverflowError, ValueError):
                 return broken(text, f"is {text}, formatted as a date that cannot be. Correct the cell's format.")
         if is_percentage(code):
@@ -155,11 +176,26 @@ class _SheetReader:
         return moment_text(value) if isinstance(value, datetime) else str(value)
 
 
+def _related(archive: ZipFile, part: str, kind: str) -> dict[str | None, str]:
+    """The parts of one kind that ``part`` refers to, by the reference's ID. The empty name stands for the archive."""
+    folder, name = posixpath.split(part)
+    return {
+        relation.get("Id"): posixpath.normpath(posixpath.join("/", folder, relation.attrib["Target"])).lstrip("/")
+        for relation in fromstring(archive.read(posixpath.join(folder, "_rels", f"{name}.rels")))
+        if relation.attrib["Type"].endswith(f"/{kind}")
+    }
+
+
+def _rich_text(item: Element) -> str:
+    """Without the phonetic guide that Japanese text may have."""
+    return "".join(run.findtext(_TEXT, "") for run in (item, *item.findall(_RUN)))
+
+
 @contextmanager
 def _explained(path: Path) -> Iterator[None]:
     try:
         yield
     except MammoDensityError:
         raise
-    except Exception as error:  # openpyxl passes on the errors of zipfile and of the XML parser
+    except Exception as error:  # A damaged archive, or its XML, can raise almost anything.
         raise MammoDensityError(f"The table {path} is damaged, or is not an Excel workbook. {SAVE_AS}") from error

@@ -1,9 +1,11 @@
 """What Excel shows is the ID, and a cell without a value is refused by name."""
 
+from functools import reduce
 from zipfile import ZIP_DEFLATED, ZipFile
 
 import openpyxl
 import pytest
+from openpyxl.xml.constants import SHARED_STRINGS, SHEET_MAIN_NS
 
 from MammoDensityLib.errors import MammoDensityError
 from MammoDensityLib.io.tables import workbooks
@@ -135,6 +137,48 @@ def test_a_workbook_past_a_limit_is_refused(workbook, monkeypatch, limit, messag
     monkeypatch.setattr(workbooks, limit, 3)
     with pytest.raises(MammoDensityError, match=message):
         read_manifest(workbook([1]))
+
+
+@pytest.mark.parametrize("number", [14, 27, 31, 36, 50, 57, 58, 71, 81])
+def test_the_built_in_date_formats_of_every_language_are_dates(workbook, number):
+    """A Chinese, Japanese, Korean or Thai Excel stores only the number of its format."""
+    table = workbook([43861], ["mm-dd-yy"], "study_date", edits=[('numFmtId="14"', f'numFmtId="{number}"')])
+    assert read_manifest(table).images[0].study_date == "2020-01-31"
+
+
+@pytest.mark.parametrize(
+    "code", ['yyyy"年"m"月"d"日"', '[$-411]ggge"年"m"月"d"日";@', "[$-404]e/m/d", 'yyyy"년" m"월" d"일"']
+)
+def test_east_asian_date_formats_that_are_written_out_are_dates(workbook, code):
+    assert read_manifest(workbook([43861], [code], "study_date")).images[0].study_date == "2020-01-31"
+
+
+def test_a_mac_workbook_counts_its_days_from_1904(workbook):
+    table = workbook([42399], ["mm-dd-yy"], "study_date", edits=[("<workbookPr />", '<workbookPr date1904="1"/>')])
+    assert read_manifest(table).images[0].study_date == "2020-01-31"
+
+
+def test_shared_text_is_read_without_its_phonetic_guide_from_the_sheet_that_was_on_screen(tmp_path):
+    book = openpyxl.Workbook()
+    book.create_chartsheet().add_chart(openpyxl.chart.BarChart())
+    for sheet, patient in ((book.active, "first"), (book.create_sheet(), "second")):
+        sheet.append(["path", "patient_id"])
+        sheet.append(["a.png", patient])
+    book.active = 2
+    book.save(tmp_path / "plain.xlsx")
+    runs = '<r><t>山</t></r><r><t>田</t></r><rPh sb="0" eb="2"><t>ヤマダ</t></rPh>'
+    edits = {  # openpyxl writes each text into its cell, and Excel into a table that the sheets share.
+        't="inlineStr"><is><t>second</t></is>': 't="s"><v>1</v>',
+        '/theme" Target="theme/theme1.xml"': '/sharedStrings" Target="sharedStrings.xml"',
+        "</Types>": f'<Override PartName="/xl/sharedStrings.xml" ContentType="{SHARED_STRINGS}"/></Types>',
+    }
+    with ZipFile(tmp_path / "plain.xlsx") as plain, ZipFile(tmp_path / "table.xlsx", "w") as edited:
+        edited.writestr("xl/sharedStrings.xml", f'<sst xmlns="{SHEET_MAIN_NS}"><si><t/></si><si>{runs}</si></sst>')
+        for name in plain.namelist():
+            edited.writestr(
+                name, reduce(lambda text, edit: text.replace(*edit), edits.items(), plain.read(name).decode())
+            )
+    assert patients(tmp_path / "table.xlsx") == ["山田"]
 
 
 def test_a_damaged_sheet_is_our_error(workbook):
