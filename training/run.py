@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from tempfile import TemporaryFile
 
 from MammoDensityLib.errors import MammoDensityError
 from MammoDensityLib.models.bundle import BUNDLE_FILE, WEIGHTS_FILE
+from MammoDensityLib.storage.writable import probe_folder
 
 CHECKPOINT_FILE = "checkpoint.safetensors"
 METRICS_FILE = "metrics.csv"
@@ -44,7 +44,7 @@ def claim_folders(run: Run) -> None:
     for option, folder in (("--out", out), ("--cache", run.cache)):
         try:
             folder.mkdir(parents=True, exist_ok=True)
-            TemporaryFile(dir=folder).close()
+            probe_folder(folder)
         except OSError as error:
             raise MammoDensityError(f"Cannot write in {folder}: {error.strerror}. Choose another {option}.") from error
     for leftover in out.glob(".*.partial.safetensors"):  # Of a write that a kill cut short.

@@ -17,6 +17,7 @@ from ..errors import MammoDensityError
 from ..reports.csv_report import write_rows
 from ..reports.result_rows import Cell, Rows, distinct
 from ..results import Area, ExamResult
+from ..storage.atomic import append
 from ..storage.documents import parse_document, to_plain
 
 FORMAT_VERSION = 1
@@ -141,15 +142,8 @@ class Decisions:
         """An empty decision withdraws the reader's earlier one."""
         decision = replace(decision, time=datetime.now(UTC).isoformat(timespec="seconds"))
         line = json.dumps({"format_version": FORMAT_VERSION, **to_plain(decision)}, allow_nan=False)
-        try:
-            with self.path.open("ab", buffering=0) as file:
-                # The line break in front ends a torn line, also one that another reader's program left just now.
-                content = f"\n{line}\n".encode()
-                if file.write(content) != len(content):
-                    raise OSError("the disk is full")
-                os.fsync(file.fileno())
-        except OSError as error:
-            raise MammoDensityError(f"Cannot write {self.path}: {error.strerror or error}") from error
+        # The line break in front ends a torn line, also one that another reader's program left just now.
+        append(self.path, f"\n{line}\n".encode(), durable=True)
         self._keep(decision)
 
     def write_readings(self, path: str | os.PathLike[str]) -> None:

@@ -18,7 +18,7 @@ from .patient_table import unmatched_path
 
 _JOURNAL_SUFFIX = ".journal.jsonl"
 _JOURNAL_IN_FOLDER = f"mammodensity{_JOURNAL_SUFFIX}"
-_UNFINISHED = re.compile(r"\.[0-9a-f]{32}\.partial(\.\w+)?")
+_UNFINISHED = re.compile(r"\.[0-9a-f]{32}\.partial(\.\w+)?|\..*\.jsonl\.lock")
 
 
 @dataclass(frozen=True)

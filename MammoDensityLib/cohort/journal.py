@@ -1,6 +1,6 @@
 """The journal of a long run: a line of JSON for each finished exam, under a key of all that its result depends on.
 
-Lines are only ever appended, each in one write, so two runs can share a journal. A line that a kill or a full
+Lines are only ever appended, under a lock, so two runs can share a journal. A line that a kill or a full
 disk tore, or that was edited and so fails its checksum, is passed over, and its exam is computed again. So is
 every line of another release, since a key includes a digest of the code.
 """
@@ -19,6 +19,7 @@ from ..errors import MammoDensityError
 from ..io.files import DETACHED_HEADERS
 from ..io.mammogram import Exam, ImageInfo, Labels
 from ..results import ExamResult
+from ..storage.atomic import append, writing
 from ..storage.digests import digest
 from ..storage.documents import from_plain, to_plain
 
@@ -37,7 +38,7 @@ class Journal:
                 self._offsets[key] = offset
             offset += len(line)
         if not line.endswith(b"\n"):
-            self._write(b"\n")
+            append(path, b"\n")
 
     def __contains__(self, key: object) -> bool:
         """Whether the key was there when the journal was opened."""
@@ -52,16 +53,12 @@ class Journal:
 
     def append(self, key: str, exam: ExamResult) -> None:
         rest = json.dumps({"key": key, "exam": to_plain(exam)}, separators=(",", ":")).encode()[1:]
-        self._write(b'{"format_version":%d,"check":"%s",%s\n' % (FORMAT_VERSION, _checksum(rest), rest))
-
-    def _write(self, line: bytes) -> None:
-        with _writing(self._path), self._path.open("ab") as file:
-            file.write(line)
+        append(self._path, b'{"format_version":%d,"check":"%s",%s\n' % (FORMAT_VERSION, _checksum(rest), rest))
 
 
 @contextmanager
 def open_journal(path: Path) -> Iterator[Journal]:
-    with _writing(path):
+    with writing(path):
         path.parent.mkdir(parents=True, exist_ok=True)
         file = path.open("a+b")
     with file:
@@ -105,11 +102,3 @@ def _content_hash(path: Path) -> str:
 
 def _checksum(text: bytes) -> bytes:
     return hashlib.sha256(text).hexdigest()[:32].encode()
-
-
-@contextmanager
-def _writing(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise MammoDensityError(f"Cannot write {path}: {error.strerror or error}") from error

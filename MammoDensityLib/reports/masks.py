@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import shutil
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -11,6 +12,7 @@ import numpy as np
 from ..errors import MammoDensityError, UnusableImageError
 from ..io.failures import as_reason
 from ..io.files import format_of
+from ..io.images.itk_paths import ascii_folder, ascii_path
 from ..io.mammogram import ImageInfo
 from ..storage.atomic import atomic_path
 from ..tissue.label_image import SEGMENTS, on_grid
@@ -30,12 +32,12 @@ def write_mask(path: str | os.PathLike[str], labels: np.ndarray, info: ImageInfo
     image = _placed(full, info)
     for key, value in (_segment_keys(full.shape) | {_CHECKSUM: _checksum(full)}).items():
         image.SetMetaData(key, value)
-    with atomic_path(path) as scratch:
-        scratch.touch()  # Python says why a folder cannot be written, and ITK does not.
+    with atomic_path(path) as scratch, ascii_folder() as folder:
         try:
-            sitk.WriteImage(image, scratch, useCompression=True, compressionLevel=1, imageIO="NrrdImageIO")
-        except (RuntimeError, TypeError) as error:
-            raise MammoDensityError(f"Cannot write {path}: is the disk full, or the name not UTF-8?") from error
+            sitk.WriteImage(image, folder / "mask.nrrd", useCompression=True, compressionLevel=1, imageIO="NrrdImageIO")
+        except RuntimeError as error:
+            raise MammoDensityError(f"Cannot write {path}: is the disk of the temporary files full?") from error
+        shutil.copyfile(folder / "mask.nrrd", scratch)
 
 
 def is_as_written(path: str | os.PathLike[str]) -> bool:
@@ -59,7 +61,8 @@ def _placed(labels: np.ndarray, info: ImageInfo) -> "sitk.Image":
     image.SetSpacing((columns_mm, rows_mm, 1))
     with suppress(UnusableImageError), as_reason():  # The source may be in memory, or gone.
         if format_of(info.path) not in ("dicom", "picture"):
-            source = sitk.ReadImage(info.path)
+            with ascii_path(info.path) as name:
+                source = sitk.ReadImage(name)
             source = sitk.JoinSeries([source]) if source.GetDimension() == 2 else source
             if source.GetSize() == image.GetSize():
                 x_runs, y_runs = source.GetDirection()[0:5:4]

@@ -1,21 +1,26 @@
 """Finding out before long work, and not after it, that an output cannot be written."""
 
 from pathlib import Path
-from tempfile import TemporaryFile
 
 from ..errors import MammoDensityError
+from .atomic import scratch_in, writing
 
 
 def check_writable(path: Path) -> None:
     """Leaves nothing behind, not even the folders that ``path`` would need."""
-    try:
+    with writing(path):
         if path.exists():
             if not path.is_file():
                 raise MammoDensityError(f"Cannot write {path}: expected a file name, found a folder or a device.")
             path.open("r+b").close()  # On Windows, this fails while Excel has the file open.
-        TemporaryFile(dir=next(folder for folder in path.absolute().parents if folder.exists())).close()
-    except OSError as error:
-        raise MammoDensityError(f"Cannot write {path}: {error.strerror or error}") from error
+        probe_folder(next(folder for folder in path.absolute().parents if folder.exists()))
+
+
+def probe_folder(folder: Path) -> None:
+    """Raises ``OSError`` unless a file can be made in it."""
+    probe = scratch_in(folder)
+    probe.touch(exist_ok=False)
+    probe.unlink()
 
 
 def can_write(path: Path) -> bool:

@@ -1,11 +1,9 @@
 """Stored values from one frame, through the fastest decoder that is installed."""
 
 import struct
-import tempfile
 from contextlib import suppress
 from dataclasses import replace
 from importlib.util import find_spec
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -15,6 +13,7 @@ from pydicom.pixels import get_decoder
 
 from ...errors import UnusableImageError
 from ..images.display import Display
+from ..images.itk_paths import ascii_folder
 from .frames import JPEG, Frame
 from .tags import number, term
 
@@ -137,7 +136,7 @@ def _decode_with_gdcm(frame: bytes, syntax: uid.UID, source: Dataset) -> np.ndar
     bare.Rows, bare.Columns, bare.BitsAllocated = source.Rows, source.Columns, source.BitsAllocated
     bare.BitsStored, bare.HighBit = source.BitsAllocated, source.BitsAllocated - 1
     bare.PixelData = encapsulate([frame])
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "frame.dcm")
+    with ascii_folder() as folder:
+        path = folder / "frame.dcm"
         bare.save_as(path, enforce_file_format=True)
         return sitk.GetArrayFromImage(sitk.ReadImage(str(path), imageIO="GDCMImageIO"))[0]

@@ -1,24 +1,20 @@
 """NRRD, NIfTI and MetaImage files that hold one slice, through SimpleITK."""
 
 import gzip
-import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
-from pathlib import Path
 
 import numpy as np
 import SimpleITK as sitk
 
 from ...errors import UnusableImageError
-from ..files import detached_pixels
 from ..mammogram import ImageInfo
 from .arrays import check_plane
+from .itk_paths import ascii_path
 
 _READERS = {"nrrd": "NrrdImageIO", "nifti": "NiftiImageIO", "meta": "MetaImageIO"}
 
 
 def read_volume_info(path: str, file_format: str) -> ImageInfo:
-    with _name_for_itk(path) as name:
+    with ascii_path(path) as name:
         reader = _reader(name, file_format)
     exclusion = None
     if reader.HasMetaDataKey("Segment0_ID") or path.lower().endswith((".seg.nrrd", ".seg.nhdr")):
@@ -36,7 +32,7 @@ def read_volume_info(path: str, file_format: str) -> ImageInfo:
 
 
 def read_volume(path: str, file_format: str) -> np.ndarray:
-    with _name_for_itk(path) as name:
+    with ascii_path(path) as name:
         reader = _reader(name, file_format)
         check_plane(reader.GetSize()[::-1], forced=True)
         if file_format == "nifti":
@@ -49,23 +45,8 @@ def read_volume(path: str, file_format: str) -> np.ndarray:
 
 
 def read_with_itk(path: str, reader: str) -> np.ndarray:
-    with _name_for_itk(path) as name:
+    with ascii_path(path) as name:
         return sitk.GetArrayFromImage(sitk.ReadImage(name, imageIO=reader))
-
-
-@contextmanager
-def _name_for_itk(path: str) -> Iterator[str]:
-    """SimpleITK takes only names that are valid UTF-8, so it gets a link to any other."""
-    if path.encode(errors="replace").decode() == path:
-        yield path
-        return
-    file = Path(path).absolute()
-    with tempfile.TemporaryDirectory() as folder:
-        # A detached header finds its pixels by the name that it holds, or by its own.
-        for target in (file, *detached_pixels(file)):
-            for name in {target.name, target.name.encode(errors="replace").decode()}:
-                Path(folder, name).symlink_to(target)
-        yield str(Path(folder, file.name.encode(errors="replace").decode()))
 
 
 def _check_complete(path: str, reader: sitk.ImageFileReader) -> None:
