@@ -5,8 +5,13 @@ from importlib.util import find_spec
 
 from .errors import MammoDensityError
 
-_TARGETS = {"torch": ".[train]", "monai": ".[train]", "distributed": ".[dask]", "openpyxl": "."}
-_NAMES = {"monai": "MONAI", "distributed": "Dask"}
+_PACKAGES = {  # By module: the package's name, and what pip needs to install it.
+    "torch": ("torch", ".[train]"),
+    "monai": ("MONAI", ".[train]"),
+    "sklearn": ("scikit-learn", ".[train]"),
+    "distributed": ("Dask", ".[dask]"),
+    "openpyxl": ("openpyxl", "."),
+}
 
 
 class MissingExtraError(MammoDensityError, ImportError):
@@ -16,7 +21,7 @@ class MissingExtraError(MammoDensityError, ImportError):
 def require(module: str, purpose: str) -> None:
     """Call it before importing ``module``. It does not import it, which for torch takes seconds."""
     if not (sys.modules.get(module) or find_spec(module)):
+        name, target = _PACKAGES[module]
         raise MissingExtraError(
-            f"{purpose} needs {_NAMES.get(module, module)}: to install it, run "
-            f'pip install "{_TARGETS[module]}" in your clone of MammoDensity.'
+            f'{purpose} needs {name}. On the command line, run pip install "{target}" in your clone of MammoDensity.'
         )

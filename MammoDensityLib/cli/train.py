@@ -7,6 +7,8 @@ import sys
 from importlib import import_module
 from pathlib import Path
 
+from ..extras import require
+
 _MOST_WORKERS = 32
 _LIBRARY = Path(__file__).parents[1]
 # A wheel carries the folder training inside the library. In a checkout it lies beside it.
@@ -43,6 +45,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
+    for module in ("torch", "monai", "sklearn"):
+        require(module, "Training")
     if not _INSTALLED:
         sys.path.insert(0, str(_TRAINING.parent))
     return import_module("MammoDensityLib.training.fits" if _INSTALLED else "training.fits").train(options)

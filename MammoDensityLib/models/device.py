@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..errors import MammoDensityError
+from ..extras import require
 
 if TYPE_CHECKING:
     import torch
@@ -69,6 +70,7 @@ def gpu_is_possible() -> bool:
 
 
 def _checked(device: Device) -> Device:
+    require("torch", f"The device {device}")
     try:
         import torch
     except (ImportError, OSError) as error:

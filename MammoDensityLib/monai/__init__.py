@@ -1,5 +1,10 @@
 """MammoDensity in MONAI's pipelines and bundles. Nothing else imports this, since MONAI takes seconds to load."""
 
+from ..extras import require
+
+require("torch", "MammoDensityLib.monai")
+require("monai", "MammoDensityLib.monai")
+
 from .density_network import DensityNetwork
 from .evaluator import DensityEvaluator
 from .transforms import LoadMammogramd, ScoreMammogramd

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from uuid import uuid4
 
 from ..errors import MammoDensityError
+from ..extras import require
 from ..io.mammogram import Exam, info_of
 from ..models.outputs import ImageOutputs
 from ..results import Skipped
@@ -25,12 +26,9 @@ _CONNECT_SECONDS = 10
 
 
 def connect(address: str) -> "Client":
-    try:
-        from distributed import Client
-    except ImportError as error:
-        raise MammoDensityError(
-            'A scheduler needs Dask. Install it here and on every worker: pip install "dask[distributed]"'
-        ) from error
+    require("distributed", "A scheduler, like each of its workers,")
+    from distributed import Client
+
     for name in ("distributed", "distributed.client"):  # They log a traceback for each failure that is reported here.
         logging.getLogger(name).setLevel(logging.CRITICAL)
     try:
