@@ -16,9 +16,9 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 import pydicom
+from MammoDensityLib.cohort.earlier_run import carried_over
 
 import MammoDensityLib
-from MammoDensityLib.cohort.earlier_run import carried_over
 from MammoDensityLib.cohort.reading_list import ReadingList
 from MammoDensityLib.cohort.results_file import ResultsFile
 from MammoDensityLib.io.read import read_info
