@@ -27,10 +27,10 @@ def bundle_with(heads=("birads", "vas"), scores=(0.8,) * 20, kinds=("unknown",),
     )
 
 
-def image_with(probabilities=(0.02, 0.9, 0.06, 0.02), vas=30, side="L", view="CC", doubts=(), warnings=(), **info):
+def image_with(probabilities=(0.02, 0.9, 0.06, 0.02), vas=30, side="L", view="CC", ood_reasons=(), warnings=(), **info):
     logits = {"birads": np.log(probabilities), "vas": -0.5 * ((np.arange(1, 101) - vas) / 5) ** 2}
     info = ImageInfo(f"{side}{view}.png", laterality=side, view=view, **info)
-    return ImageOutputs(info, "", dict.fromkeys(logits, np.zeros(3)), logits, doubts, warnings)
+    return ImageOutputs(info, "", dict.fromkeys(logits, np.zeros(3)), logits, ood_reasons, warnings)
 
 
 def exam_of(*images):

@@ -99,8 +99,8 @@ def _entry(folder: Path, info: ImageInfo, decoder: Decoder, processes: Workers |
     if isinstance(decoded, Skipped):
         return decoded
     prepared = (decoded.raw_inputs or decoded.inputs)[spec]
-    metadata = {"pixel_hash": decoded.pixel_hash, "doubts": json.dumps(prepared.doubts)}
+    metadata = {"pixel_hash": decoded.pixel_hash, "doubts": json.dumps(prepared.ood_reasons)}
     # Half precision keeps 2,048 grey levels or more, in half the space.
     with atomic_path(folder / name) as scratch:
         scratch.write_bytes(save({"array": np.ascontiguousarray(prepared.array, dtype=np.float16)}, metadata))
-    return Cached(name, decoded.pixel_hash, prepared.doubts)
+    return Cached(name, decoded.pixel_hash, prepared.ood_reasons)

@@ -44,7 +44,7 @@ def calibrated(bundle: Bundle, exams: Sequence[ExamOutputs]) -> Bundle:
 
 def _one_for_each_patient(exams: Sequence[ExamOutputs]) -> list[ExamOutputs]:
     """A woman's exams share their errors. One with no familiar image gets no calibrated result, so it has no say."""
-    familiar = [exam for exam in exams if not all(image.doubts for image in exam.images)]
+    familiar = [exam for exam in exams if not all(image.ood_reasons for image in exam.images)]
     return list({exam.patient_id: exam for exam in familiar}.values())
 
 

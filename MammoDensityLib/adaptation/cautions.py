@@ -37,10 +37,10 @@ def about_images(site: Site, bundles: Sequence[Bundle]) -> Iterator[str]:
             f"{site.recognised} of your images are unlike the model's training images, but like your others. Under "
             "this profile such images are no longer flagged as unfamiliar. Check that they are mammograms."
         )
-    doubted = [[bool(image.doubts) for image in exam.images] for exam in exams]
-    if left_out := sum(sum(doubts) for doubts in doubted if not all(doubts)):
+    unfamiliar = [[image.unfamiliar for image in exam.images] for exam in exams]
+    if left_out := sum(sum(flags) for flags in unfamiliar if not all(flags)):
         yield f"Unfamiliar images were left out, as an analysis leaves them out: {left_out} in all."
-    if wholly := sum(map(all, doubted)):
+    if wholly := sum(map(all, unfamiliar)):
         yield (
             f"In {wholly} of {len(exams)} exams every image is unfamiliar to the model. They were fitted on, and such "
             "exams stay flagged and uncalibrated under the profile. Check that they are mammograms, and label more."

@@ -10,7 +10,7 @@ from ..errors import MammoDensityError
 from ..models.bundle import Bundle
 from ..models.folders import HEAD_WORDING
 from ..models.outputs import ExamOutputs
-from ..profile.site_appearance import Look
+from ..profile.site_appearance import SiteAppearance
 from ..profile.site_profile import LEAST_TO_KNOW_SITE, BiradsAdaptation, SiteProfile, VasAdaptation
 from ..results import Skipped
 from ..uncertainty.conformal import check_level
@@ -111,7 +111,7 @@ def fit_profile(
         warnings += cautions.about_direction("vas", sample, estimates.mean)
     warnings += [warning for head, fit in fits.items() for warning in cautions.about_fit(head, fit, level)]
     verdicts = {head: judge(head, fit, level, auto=method == "auto" or head == "vas") for head, fit in fits.items()}
-    profile = profile_of(name, birads, vas, site.exams, site.look)
+    profile = profile_of(name, birads, vas, site.exams, site.appearance)
     return SiteFit(profile, level, fits, verdicts, tuple(warnings), site.skipped)
 
 
@@ -148,7 +148,7 @@ def profile_of(
     birads: BiradsAdaptation | None,
     vas: VasAdaptation | None,
     exams: Sequence[ExamOutputs],
-    look: Look | None = None,
+    appearance: SiteAppearance | None = None,
 ) -> SiteProfile:
     return SiteProfile(
         name,
@@ -157,7 +157,7 @@ def profile_of(
         kinds=_kinds(exams),
         manufacturers=_distinct(image.info.manufacturer for exam in exams for image, _ in counted_images(exam)),
         pixel_hashes=_distinct(image.pixel_hash for exam in exams for image in exam.images),
-        look=look,
+        look=appearance,
     )
 
 

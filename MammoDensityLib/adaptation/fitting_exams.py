@@ -7,7 +7,7 @@ from ..evaluation.duplicates import Duplicates
 from ..io.mammogram import Exam
 from ..models.folders import HEAD_WORDING
 from ..models.outputs import ExamOutputs
-from ..profile.site_appearance import Look, fit_look
+from ..profile.site_appearance import SiteAppearance, fit_appearance
 from ..results import Skipped
 from .labelled import fittable_heads
 from .sample import exam_label
@@ -17,12 +17,12 @@ from .sample import exam_label
 class Site:
     """``labelled`` holds the exams with each kind of label, and ``heads`` are those that can be fitted.
 
-    ``recognised`` counts the images that are familiar only through ``look``.
+    ``recognised`` counts the images that are familiar only through ``appearance``.
     """
 
     heads: Sequence[str]
     labelled: Mapping[str, Sequence[ExamOutputs]]
-    look: Look | None
+    appearance: SiteAppearance | None
     recognised: int
     skipped: tuple[Skipped, ...]
     warnings: Sequence[str]
@@ -48,20 +48,20 @@ def gather(outputs: Iterable[ExamOutputs], heads: Collection[str], skipped: Sequ
     """
     exams, lost, warnings = distinct_exams(outputs)
     skipped = [*skipped, *lost]
-    doubted = _doubted_images(exams)
+    unfamiliar = _unfamiliar_images(exams)
     first = _fittable(exams, heads, skipped)[0]
-    if look := fit_look(_with_label(exams, first), first):
-        exams = [look.recognise(exam) for exam in exams]
-    recognised = doubted - _doubted_images(exams)
+    if appearance := fit_appearance(_with_label(exams, first), first):
+        exams = [appearance.recognise(exam) for exam in exams]
+    recognised = unfamiliar - _unfamiliar_images(exams)
 
-    blind = {exam for exam in exams if all(image.doubts for image in exam.images)}
-    if 2 * len(blind) < len(exams):
-        images = (image for exam in exams if exam in blind for image in exam.images)
-        skipped += [Skipped(image.info.path, f"unfamiliar: {', and '.join(image.doubts)}") for image in images]
-        exams = [exam for exam in exams if exam not in blind]
+    wholly_unfamiliar = {exam for exam in exams if all(image.unfamiliar for image in exam.images)}
+    if 2 * len(wholly_unfamiliar) < len(exams):
+        images = (image for exam in exams if exam in wholly_unfamiliar for image in exam.images)
+        skipped += [Skipped(image.info.path, f"unfamiliar: {', and '.join(image.ood_reasons)}") for image in images]
+        exams = [exam for exam in exams if exam not in wholly_unfamiliar]
     labelled = {head: _with_label(exams, head) for head in HEAD_WORDING}
     fittable = _fittable(exams, heads, skipped)
-    return Site(fittable, labelled, look if recognised else None, recognised, tuple(skipped), warnings)
+    return Site(fittable, labelled, appearance if recognised else None, recognised, tuple(skipped), warnings)
 
 
 def _fittable(exams: Sequence[ExamOutputs], heads: Collection[str], skipped: Sequence[Skipped]) -> list[str]:
@@ -73,5 +73,5 @@ def _with_label(exams: Sequence[ExamOutputs], head: str) -> list[ExamOutputs]:
     return [exam for exam in exams if exam_label(exam, head) is not None]
 
 
-def _doubted_images(exams: Sequence[ExamOutputs]) -> int:
-    return sum(bool(image.doubts) for exam in exams for image in exam.images)
+def _unfamiliar_images(exams: Sequence[ExamOutputs]) -> int:
+    return sum(image.unfamiliar for exam in exams for image in exam.images)

@@ -31,7 +31,7 @@ def place_thresholds(sample: Sample, shares: Sequence[float]) -> LastLayer:
     """``shares`` sum to 1. An exam averages its images' probabilities, so the thresholds are found by iteration."""
     scores = sample.mixing @ density_scores(sample.logits)
     below = np.cumsum(shares)[:-1]
-    # The thresholds of a small sample are themselves in doubt.
+    # The thresholds of a small sample are themselves uncertain.
     slope = min(_LOG_ODDS_PER_SD / scores.std(), _MOST_SHARPENING) / np.sqrt(1 + 10 / sample.patient_count)
     thresholds = np.quantile(scores, np.minimum(below, 1))
     for _ in range(_ROUNDS):

@@ -53,13 +53,13 @@ def fit_mix(
     """``shares`` come from ``parse_mix``. Labels, if there are any, serve only to check the sample.
 
     Exams that are merely unlike the training images are among the site's women, and count. Without labels nothing
-    shows how the model does on them, so the profile does not vouch for them.
+    shows how the model does on them, so they stay unfamiliar under the profile.
     """
     check_name(name)
     exams, lost, warnings = distinct_exams(outputs)
-    unusable = {exam for exam in exams if all({*image.doubts} - {UNLIKE_TRAINING} for image in exam.images)}
-    doubted = (image for exam in exams if exam in unusable for image in exam.images)
-    skipped = (*skipped, *lost, *(Skipped(i.info.path, f"unfamiliar: {', and '.join(i.doubts)}") for i in doubted))
+    unusable = {exam for exam in exams if all({*image.ood_reasons} - {UNLIKE_TRAINING} for image in exam.images)}
+    images = (image for exam in exams if exam in unusable for image in exam.images)
+    skipped = (*skipped, *lost, *(Skipped(i.info.path, f"unfamiliar: {', and '.join(i.ood_reasons)}") for i in images))
     exams = [exam for exam in exams if exam not in unusable]
     _check_patients(exams, skipped)
     named = [replace(exam, patient_id=exam.patient_id or f"\0{index}") for index, exam in enumerate(exams)]
@@ -141,10 +141,10 @@ def _about_shares(exams: Sequence[ExamOutputs], fit: MixFit) -> Iterator[str]:
 def _about_images(exams: Sequence[ExamOutputs], model: Adaptable) -> Iterator[str]:
     if trained_on := cautions.patients_in_training(exams, model.bundle):
         yield f"The model was trained on images of {trained_on} of these patients. New exams may score otherwise."
-    if blind := sum(all(image.doubts for image in exam.images) for exam in exams):
+    if wholly := sum(all(image.unfamiliar for image in exam.images) for exam in exams):
         yield (
-            f"In {blind} of {len(exams)} exams every image is unfamiliar to the model. They count in the shares, but "
-            "such exams stay flagged: only labels can vouch for them. Check that they are mammograms."
+            f"In {wholly} of {len(exams)} exams every image is unfamiliar to the model. They count in the shares, but "
+            "such exams stay flagged: only labels can test the model on them. Check that they are mammograms."
         )
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from ..io.tables.labels import exam_vas
 from ..models.bundle import Bundle
 from ..models.outputs import ExamOutputs
-from ..pipeline.review import unseen_reasons, unvouched_reasons
+from ..pipeline.review import unfamiliar_head_reasons, unseen_reasons
 from ..pipeline.scoring import Scorer
 from ..results import Skipped
 from .breakdown import Column, Grouping
@@ -52,7 +52,7 @@ class Collector:
             return
         self.cases.append(case)
         self.images += len(exam.images)
-        self.unfamiliar_images += sum(bool(image.doubts) for image in self.scorer.recognise(exam).images)
+        self.unfamiliar_images += sum(image.unfamiliar for image in self.scorer.recognise(exam).images)
         self._warn_of(exam, case)
         for source, hashes in self._hashes.items():
             self.fitted[source] += _count_known(exam, hashes)
@@ -89,7 +89,7 @@ class Collector:
         self.warnings.update(reason.text for reason in unseen_reasons(exam.images, bundles.values(), profile))
         if profile and not case.unfamiliar:
             heads = {head: exam.images for head in bundles if getattr(case, head) and not getattr(profile, head)}
-            self.warnings.update(f"{reason.text} (in one or more exams)" for reason in unvouched_reasons(heads))
+            self.warnings.update(f"{reason.text} (in one or more exams)" for reason in unfamiliar_head_reasons(heads))
 
 
 def _count_known(exam: ExamOutputs, hashes: set[str]) -> int:

@@ -1,4 +1,4 @@
-"""``metrics.json``: all the figures, what they rest on, and the reasons to doubt them. Field names are its keys."""
+"""``metrics.json``: all the figures, what they rest on, and their warnings. Field names are its keys."""
 
 import json
 import os

@@ -25,11 +25,11 @@ from .weights import Tensors, damaged_weights, merged, read_tensors, write_tenso
 
 @dataclass(frozen=True, eq=False)
 class Prediction:
-    """One image's outputs. ``doubts`` make it unfamiliar; ``evidence`` covers the network's input."""
+    """One image's outputs. ``ood_reasons`` make it unfamiliar; ``evidence`` covers the network's input."""
 
     features: np.ndarray
     logits: Mapping[str, np.ndarray]
-    doubts: tuple[str, ...] = ()
+    ood_reasons: tuple[str, ...] = ()
     evidence: np.ndarray | None = None
 
 

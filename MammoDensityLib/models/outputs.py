@@ -13,19 +13,24 @@ from ..results import Area, Preview, Skipped
 
 @dataclass(frozen=True, eq=False)
 class ImageOutputs:
-    """``features`` and ``logits`` are keyed by head. ``doubts`` say why the image is unfamiliar, if it is."""
+    """``features`` and ``logits`` are keyed by head. ``ood_reasons`` say why the image is out of distribution."""
 
     info: ImageInfo
     pixel_hash: str
     features: Mapping[str, np.ndarray]
     logits: Mapping[str, np.ndarray]
-    doubts: tuple[str, ...] = ()
+    ood_reasons: tuple[str, ...] = ()
     warnings: tuple[Reason, ...] = ()
     notes: tuple[str, ...] = ()
     window: str = ""
     preview: Preview | None = None
     area: Area | None = None
     shown_view: str | None = None
+
+    @property
+    def unfamiliar(self) -> bool:
+        """Out of distribution: its pixels or features are unlike those of the training images."""
+        return bool(self.ood_reasons)
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +49,7 @@ def image_weights(images: Sequence[ImageOutputs]) -> np.ndarray:
 
     Images of unknown side or view are never merged. Unfamiliar images count only when there are no others.
     """
-    familiar = [index for index, image in enumerate(images) if not image.doubts]
+    familiar = [index for index, image in enumerate(images) if not image.unfamiliar]
     views = {index: _view(images[index].info) or index for index in familiar or range(len(images))}
     repeats = Counter(views.values())
     weights = np.zeros(len(images))

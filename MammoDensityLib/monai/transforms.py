@@ -58,7 +58,7 @@ class LoadMammogramd(MapTransform):
             "filename_or_obj": info.path,
             "laterality": info.laterality or "",
             "view": info.view or "",
-            "doubts": json.dumps(prepared.doubts),
+            "ood_reasons": json.dumps(prepared.ood_reasons),
             "warnings": json.dumps([reason.text for reason in decoded.warnings]),
         }
         return MetaTensor(np.ascontiguousarray(prepared.array), meta=meta)
@@ -85,7 +85,7 @@ class ScoreMammogramd(MapTransform):
 
     def __call__(self, data: Mapping[Hashable, Any]) -> dict[Hashable, Any]:
         meta = getattr(data.get(self._image_key), "meta", {})
-        if "doubts" not in meta:
+        if "ood_reasons" not in meta:
             raise MammoDensityError(f"Expected the image from LoadMammogramd under the key {self._image_key!r}.")
         return {**data, **{key: self._score(data[key], meta) for key in self.key_iterator(data)}}
 
@@ -104,7 +104,7 @@ class ScoreMammogramd(MapTransform):
             pixel_hash="",
             features=dict.fromkeys(parts, features),
             logits=model.for_difficulty({head: row[part] for head, part in parts.items()}, features),
-            doubts=(*json.loads(meta["doubts"]), *prediction.doubts),
+            ood_reasons=(*json.loads(meta["ood_reasons"]), *prediction.ood_reasons),
             notes=tuple(json.loads(meta["warnings"])),
         )
         [result] = self._pipeline.scorer.score(ExamOutputs("", None, (image,))).images

@@ -37,7 +37,7 @@ def infer(models: Models, batch: Sequence[Decoded | Skipped]) -> list[ImageOutpu
 
 def _outputs(image: Decoded, models: Models, predictions: Mapping[str, "Prediction"]) -> ImageOutputs:
     inputs = {head: image.input_for(model.bundle) for head, model in models.items()}
-    doubts = [doubt for head in models for doubt in (*inputs[head].doubts, *predictions[head].doubts)]
+    ood_reasons = [text for head in models for text in (*inputs[head].ood_reasons, *predictions[head].ood_reasons)]
     tissue = image.tissue and image.tissue[0].load().measure(image.tissue[1])
     preview = None
     if image.picture is not None:
@@ -53,7 +53,7 @@ def _outputs(image: Decoded, models: Models, predictions: Mapping[str, "Predicti
         pixel_hash=image.pixel_hash,
         features={head: prediction.features for head, prediction in predictions.items()},
         logits={head: prediction.logits[head] for head, prediction in predictions.items()},
-        doubts=tuple(dict.fromkeys(doubts)),
+        ood_reasons=tuple(dict.fromkeys(ood_reasons)),
         warnings=(*image.warnings, *(tissue.reasons if tissue else ())),
         notes=tuple(dict.fromkeys(note for head in models for note in inputs[head].notes)),
         window=image.window,

@@ -29,16 +29,20 @@ _VAS_GAP = 20
 
 
 def unfamiliar_reasons(images: Sequence[ImageOutputs]) -> Iterator[Reason]:
-    outcome = "do not rely on this result" if all(image.doubts for image in images) else "left out of the exam's result"
+    outcome = (
+        "do not rely on this result" if all(image.unfamiliar for image in images) else "left out of the exam's result"
+    )
     for image in images:
-        if image.doubts:
-            yield Reason("unfamiliar", f"Unfamiliar image {_name(image)}: {', and '.join(image.doubts)}; {outcome}")
+        if image.unfamiliar:
+            yield Reason(
+                "unfamiliar", f"Unfamiliar image {_name(image)}: {', and '.join(image.ood_reasons)}; {outcome}"
+            )
 
 
-def unvouched_reasons(images_by_head: Mapping[str, Sequence[ImageOutputs]]) -> Iterator[Reason]:
+def unfamiliar_head_reasons(images_by_head: Mapping[str, Sequence[ImageOutputs]]) -> Iterator[Reason]:
     """For an exam that is familiar to the site profile alone."""
     for head, images in images_by_head.items():
-        if all(image.doubts for image in images):
+        if all(image.unfamiliar for image in images):
             name = HEAD_WORDING[head]
             text = f"Do not rely on the {name}: the images are new to the model, and the profile had no {name} labels"
             yield Reason("unfamiliar", text)

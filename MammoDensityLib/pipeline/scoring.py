@@ -20,7 +20,14 @@ from ..uncertainty.readouts import check_readout, read_out, readouts_of
 from ..uncertainty.sets import prediction_sets
 from ..uncertainty.site_spread import widened
 from ..uncertainty.vas_estimates import VasEstimates, intervals, mix
-from .review import image_reasons, lost_reasons, result_reasons, unfamiliar_reasons, unseen_reasons, unvouched_reasons
+from .review import (
+    image_reasons,
+    lost_reasons,
+    result_reasons,
+    unfamiliar_head_reasons,
+    unfamiliar_reasons,
+    unseen_reasons,
+)
 
 _DERIVED_KINDS = {"raw", "projection"}  # We make their pictures ourselves, so other images' labels say nothing of them.
 
@@ -58,11 +65,11 @@ class Scorer:
         return self.profile.vas.correct(estimates) if self.profile and self.profile.vas else estimates
 
     def recognise(self, exam: ExamOutputs) -> ExamOutputs:
-        """The exam without the doubts that the site profile answers."""
+        """The exam in which images like the site profile's are familiar."""
         return self.profile.look.recognise(exam) if self.profile and self.profile.look else exam
 
     def as_seen_by(self, head: str, exam: ExamOutputs) -> ExamOutputs:
-        """A profile vouches for its site's images only in the heads that it has labels for."""
+        """A profile makes its site's images familiar only in the heads that it has labels for."""
         return self.recognise(exam) if getattr(self.profile, head, None) else exam
 
     def score(self, exam: ExamOutputs) -> ExamResult:
@@ -70,7 +77,7 @@ class Scorer:
         weights = image_weights(images)
         counted = [image for image, weight in zip(images, weights, strict=True) if weight]
         sides = [side for side in "RL" if any(image.info.laterality == side for image in counted)]
-        blind = all(image.doubts for image in images)
+        blind = all(image.unfamiliar for image in images)
         seen = {head: self.as_seen_by(head, exam).images for head in self.bundles}
         birads = self._birads(seen["birads"], sides) if "birads" in seen else None
         vas, fell_back = self._vas(seen["vas"], sides) if "vas" in seen else (None, [False] * len(images))
@@ -97,7 +104,7 @@ class Scorer:
         )
         reasons = (
             *unfamiliar_reasons(images),
-            *([] if blind else [*unvouched_reasons(seen), *result_reasons(result)]),
+            *([] if blind else [*unfamiliar_head_reasons(seen), *result_reasons(result)]),
             *lost_reasons(exam),
             *grouping_reasons([image.info for image in images]),
             *image_reasons(counted),
@@ -174,10 +181,10 @@ class Scorer:
 
     def _calibrated_on(self, head: str, images: Sequence[ImageOutputs]) -> str | None:
         calibration = self._calibrations[head]
-        if not calibration or self._thresholds[head] is None or all(image.doubts for image in images):
+        if not calibration or self._thresholds[head] is None or all(image.unfamiliar for image in images):
             return None
         known = {*self.bundles[head].training_data.kinds, *(self.profile.kinds_in(head) if self.profile else ())}
-        kinds = {image.info.kind for image in images if not image.doubts}
+        kinds = {image.info.kind for image in images if not image.unfamiliar}
         return None if kinds & _DERIVED_KINDS - known else calibration.calibrated_on or None
 
     def _level_reasons(self) -> Iterator[Reason]:
@@ -203,7 +210,7 @@ def _mixtures(images: Sequence[ImageOutputs], sides: Sequence[str]) -> np.ndarra
 
 def _without_basis(images: Sequence[ImageOutputs], mixtures: np.ndarray) -> np.ndarray:
     """The rows that rest on unfamiliar images alone, and so rule nothing out."""
-    familiar = np.array([not image.doubts for image in images])
+    familiar = np.array([not image.unfamiliar for image in images])
     return np.append(mixtures @ familiar == 0, ~familiar)
 
 
@@ -216,7 +223,7 @@ def _image_result(
         info.path,
         info.laterality,
         info.view,
-        bool(image.doubts),
+        image.unfamiliar,
         birads,
         vas,
         weight=float(weight),
@@ -224,11 +231,11 @@ def _image_result(
         manufacturer=info.manufacturer,
         sop_instance_uid=info.sop_instance_uid,
         window=image.window,
-        notes=(*image.doubts, *image.notes, *fallback),
+        notes=(*image.ood_reasons, *image.notes, *fallback),
         columns=info.columns,
         preview=image.preview,
         area=image.area,
-        inferred_view=None if info.view or image.doubts else image.shown_view,
+        inferred_view=None if info.view or image.unfamiliar else image.shown_view,
         shape=info.shape,
         spacing_mm=info.spacing_mm,
         scanner_model=info.scanner_model,

@@ -50,13 +50,15 @@ def cut_out(
     if find_top and is_upside_down(grey, mask):
         image, mask, grey, placement = image[::-1], mask[::-1], grey[::-1], replace(placement, flipped=True)
     may_have_implant = mammogram.info.implant or not mammogram.info.implant_stated
-    doubts = {
+    ood_reasons = {
         "no breast was found": not found,
         "the breast has too few pixels": found and (bottom - top) * len(mammogram.pixels) < _LEAST_ROWS,
         "an implant fills much of the breast": found and may_have_implant and shows_implant(image, mask),
     }
     array = np.stack([ndimage.gaussian_filter(4 * mask * grey - 2, _BLUR), mask], dtype=np.float32)
-    return NetworkInput(array, doubts=tuple(text for text, holds in doubts.items() if holds), placement=placement)
+    return NetworkInput(
+        array, ood_reasons=tuple(text for text, holds in ood_reasons.items() if holds), placement=placement
+    )
 
 
 def is_plausible(breast: np.ndarray) -> bool:

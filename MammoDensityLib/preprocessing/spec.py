@@ -29,9 +29,12 @@ class Placement:
 
 @dataclass(frozen=True, eq=False)
 class NetworkInput:
-    """``array`` is float32 (channels, rows, columns). ``notes`` are recorded; ``doubts`` make the image unfamiliar."""
+    """``array`` is float32 (channels, rows, columns).
+
+    ``ood_reasons`` make the image unfamiliar, and ``notes`` do not.
+    """
 
     array: np.ndarray
     notes: tuple[str, ...] = ()
-    doubts: tuple[str, ...] = ()
+    ood_reasons: tuple[str, ...] = ()
     placement: Placement | None = None

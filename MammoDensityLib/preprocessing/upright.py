@@ -26,4 +26,8 @@ def prepare(mammogram: Mammogram, shape: tuple[int, int]) -> NetworkInput:
     if transposed and seen.placement:
         left, top, right, bottom = seen.placement.box
         seen = replace(seen, placement=replace(seen.placement, box=(top, left, bottom, right), transposed=True))
-    return replace(seen, doubts=(*seen.doubts, _EQUALISED)) if is_equalised(mammogram.pixels, breast.mean()) else seen
+    return (
+        replace(seen, ood_reasons=(*seen.ood_reasons, _EQUALISED))
+        if is_equalised(mammogram.pixels, breast.mean())
+        else seen
+    )

@@ -1,4 +1,4 @@
-"""What a site's images look like, so that its profile can vouch for images that the model alone finds unfamiliar.
+"""What a site's images look like, so that a profile can accept images that the model alone finds unfamiliar.
 
 A new scanner is often unlike the training data, and that is when a site calibrates. Its labels then show how the
 model does on such images. They show nothing about a chest radiograph, which must stay flagged.
@@ -19,7 +19,7 @@ _LIMIT = 1.4  # Times the median distance. A site's own mammograms seldom pass i
 
 
 @dataclass(frozen=True)
-class Look:
+class SiteAppearance:
     """An image belongs to the site when the RMS of (features - ``mean``) / ``reach`` is at most 1."""
 
     head: str
@@ -28,32 +28,32 @@ class Look:
 
     def __post_init__(self) -> None:
         if not (np.isfinite([self.mean, self.reach]).all() and min(self.reach) > 0):
-            raise ValueError("the look of the site's images is not finite")
+            raise ValueError("the appearance of the site's images is not finite")
 
     def recognise(self, exam: ExamOutputs) -> ExamOutputs:
-        """Lift the doubt that an image of the site is unlike the training images. Any other doubt stays."""
+        """An image like the site's is familiar, unless it has another fault than being unlike the training images."""
         return replace(exam, images=tuple(map(self._recognise, exam.images)))
 
     def _recognise(self, image: ImageOutputs) -> ImageOutputs:
-        if image.doubts != (UNLIKE_TRAINING,) or self.head not in image.features:
+        if image.ood_reasons != (UNLIKE_TRAINING,) or self.head not in image.features:
             return image
         check_width(image.features[self.head], self.mean)
         if _distances(image.features[self.head], np.array(self.mean), np.array(self.reach)) > 1:
             return image
-        return replace(image, doubts=(), notes=(*image.notes, f"{UNLIKE_TRAINING}, but like the site profile's"))
+        return replace(image, ood_reasons=(), notes=(*image.notes, f"{UNLIKE_TRAINING}, but like the site profile's"))
 
 
-def fit_look(exams: Sequence[ExamOutputs], head: str) -> Look | None:
-    """``None`` when the model knows all these images, or the patients are too few to vouch for any.
+def fit_appearance(exams: Sequence[ExamOutputs], head: str) -> SiteAppearance | None:
+    """``None`` when the model knows all these images, or the patients are too few to describe the site.
 
-    Distances are measured on held-out patients, and images beyond the limit have no say in the look.
+    Distances are measured on held-out patients, and images beyond the limit are left out of the fit.
     """
     images = [
-        (image, exam.patient_id) for exam in exams for image in exam.images if {*image.doubts} <= {UNLIKE_TRAINING}
+        (image, exam.patient_id) for exam in exams for image in exam.images if {*image.ood_reasons} <= {UNLIKE_TRAINING}
     ]
     images.sort(key=lambda pair: pair[0].pixel_hash)
     numbers = {patient: number for number, patient in enumerate(dict.fromkeys(patient for _, patient in images))}
-    if len(numbers) < _LEAST_PATIENTS or not any(image.doubts for image, _ in images):
+    if len(numbers) < _LEAST_PATIENTS or not any(image.unfamiliar for image, _ in images):
         return None
     features = np.array([image.features[head] for image, _ in images])
     folds, distances = np.array([numbers[patient] % _FOLDS for _, patient in images]), np.zeros(len(images))
@@ -61,7 +61,7 @@ def fit_look(exams: Sequence[ExamOutputs], head: str) -> Look | None:
         distances[folds == fold] = _distances(features[folds == fold], *_mean_and_sd(features[folds != fold]))
     limit = _LIMIT * max(float(np.median(distances)), 1)
     mean, sd = _mean_and_sd(features[distances <= limit])
-    return Look(head, tuple(mean.tolist()), tuple((limit * sd).tolist()))
+    return SiteAppearance(head, tuple(mean.tolist()), tuple((limit * sd).tolist()))
 
 
 def _mean_and_sd(features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -13,7 +13,7 @@ from ..storage.documents import read_document, to_plain
 from ..uncertainty.conformal import Calibration, patients_needed
 from ..uncertainty.vas_estimates import VasEstimates
 from .corrections import LastLayer, VasScale
-from .site_appearance import Look
+from .site_appearance import SiteAppearance
 
 FORMAT_VERSION = 2
 LEAST_TO_KNOW_SITE = patients_needed(0.9)
@@ -71,7 +71,7 @@ class VasAdaptation:
 class SiteProfile:
     """``kinds``, ``manufacturers`` and ``pixel_hashes`` describe the images that it was fitted on.
 
-    ``look`` is there only when the model found some of them unfamiliar.
+    ``look``, their appearance, is there only when the model found some of them unfamiliar.
     """
 
     name: str
@@ -80,7 +80,7 @@ class SiteProfile:
     kinds: tuple[str, ...] = ()
     manufacturers: tuple[str, ...] = ()
     pixel_hashes: tuple[str, ...] = ()
-    look: Look | None = None
+    look: SiteAppearance | None = None
 
     def __post_init__(self) -> None:
         parts = [part for part in (self.birads, self.vas) if part]

@@ -1,4 +1,4 @@
-"""How much error is left when a person takes over the exams that the model doubts?"""
+"""How much error is left when a person takes over the exams that the model is least sure of?"""
 
 from dataclasses import dataclass
 
@@ -27,11 +27,11 @@ class Triage:
 
 
 def triage(
-    errors: np.ndarray, doubt: np.ndarray, unfamiliar: np.ndarray, flagged: np.ndarray, patients: np.ndarray
+    errors: np.ndarray, uncertainty: np.ndarray, unfamiliar: np.ndarray, flagged: np.ndarray, patients: np.ndarray
 ) -> Triage:
-    """``errors`` are booleans or sizes. Unfamiliar exams go to review first, and then those with the most ``doubt``."""
+    """``errors`` are booleans or sizes. Unfamiliar exams go to review first, then the most uncertain."""
     # Ties fall at random: a table sorted by its labels must not order them.
-    order = np.lexsort((np.random.default_rng(0).random(len(errors)), doubt, unfamiliar))
+    order = np.lexsort((np.random.default_rng(0).random(len(errors)), uncertainty, unfamiliar))
     average = bootstrap_share if errors.dtype == bool else bootstrap_mean
     return Triage(
         review_curve(errors[order], patients[order]),

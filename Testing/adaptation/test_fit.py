@@ -163,16 +163,16 @@ def test_an_image_without_a_label_takes_its_breasts_and_then_its_exams():
 
 def test_unfamiliar_images_have_no_say():
     exams, wild = site(12), {"birads": np.array([50.0, 0, 0, 0])}
-    doubted = [changed(exams[0], [0], doubts=("odd",)), changed(exams[1], doubts=("odd",)), *exams[2:]]
-    fit = fitted(doubted, method="vector")
+    odd = [changed(exams[0], [0], ood_reasons=("odd",)), changed(exams[1], ood_reasons=("odd",)), *exams[2:]]
+    fit = fitted(odd, method="vector")
     assert (fit.heads["birads"].patients, fit.heads["birads"].images) == (11, 21)
     assert [item.reason for item in fit.skipped] == ["unfamiliar: odd"] * 2
     assert warned(fit, "Unfamiliar images were left out")
-    assert fitted([changed(doubted[0], [0], logits=wild), *doubted[1:]], method="vector").profile == fit.profile
+    assert fitted([changed(odd[0], [0], logits=wild), *odd[1:]], method="vector").profile == fit.profile
 
 
 def test_a_site_that_is_unfamiliar_as_a_whole_is_fitted_with_a_warning():
-    fit = fitted([changed(exam, doubts=("odd",)) for exam in site(10)])
+    fit = fitted([changed(exam, ood_reasons=("odd",)) for exam in site(10)])
     assert fit.heads["birads"].patients == 10
     assert warned(fit, "In 10 of 10 exams every image is unfamiliar")
 

@@ -153,8 +153,8 @@ def test_an_enriched_sample_warns_by_its_scores_and_by_its_labels():
 
 def test_unfamiliar_exams_count_in_the_shares_and_stay_flagged():
     first, *others = unlabelled(21)
-    exams = [changed(exam, doubts=(UNLIKE_TRAINING,)) for exam in others]
-    fit = placed([changed(first, doubts=("no breast was found",)), *exams, exams[0]])
+    exams = [changed(exam, ood_reasons=(UNLIKE_TRAINING,)) for exam in others]
+    fit = placed([changed(first, ood_reasons=("no breast was found",)), *exams, exams[0]])
     assert (fit.mix.exams, len(fit.skipped), counts(exams, fit.profile)) == (20, 4, [2, 8, 8, 2])
     assert all(exam.unfamiliar for exam in analysed(exams, fit.profile))
 

@@ -10,7 +10,7 @@ from scipy import stats
 from MammoDensityLib.errors import MammoDensityError
 from MammoDensityLib.evaluation.metrics import Counts, Overlap, write_metrics
 from MammoDensityLib.io.mammogram import Labels
-from MammoDensityLib.profile.site_appearance import Look
+from MammoDensityLib.profile.site_appearance import SiteAppearance
 from MammoDensityLib.results import Skipped
 from MammoDensityLib.uncertainty.unfamiliar import UNLIKE_TRAINING
 from Testing.evaluation.simulated import (
@@ -146,13 +146,15 @@ def test_coverage_that_is_surely_too_low_is_warned_of():
     assert warning.startswith("The BI-RADS coverage")
 
 
-def test_images_that_a_profile_vouches_for_are_familiar_in_the_heads_that_it_adapts():
+def test_images_that_a_profile_recognises_are_familiar_in_the_heads_that_it_adapts():
     def new_if_cc(image):
-        return replace(image, doubts=(UNLIKE_TRAINING,)) if image.info.view == "CC" else image
+        return replace(image, ood_reasons=(UNLIKE_TRAINING,)) if image.info.view == "CC" else image
 
     exams = [with_images(exam, new_if_cc) for exam in EXAMS]
-    exams[0] = with_images(EXAMS[0], lambda image: replace(image, doubts=(UNLIKE_TRAINING,)))
-    evaluation = evaluation_of(exams, profile=replace(simulated_profile(), vas=None, look=Look("birads", (0,), (1,))))
+    exams[0] = with_images(EXAMS[0], lambda image: replace(image, ood_reasons=(UNLIKE_TRAINING,)))
+    evaluation = evaluation_of(
+        exams, profile=replace(simulated_profile(), vas=None, look=SiteAppearance("birads", (0,), (1,)))
+    )
     first = evaluation.vas.readouts[0]
     assert (evaluation.counts.unfamiliar_images, first.by_image.count) == (0, 26)
     assert first.by_exam.rmse == evaluation.vas.rmse
@@ -163,7 +165,7 @@ def test_every_image_is_accounted_for():
     lost = Skipped("lost.png", "it is damaged")
     exams = [
         *EXAMS[:3],
-        with_images(EXAMS[3], lambda image: replace(image, doubts=("odd",))),
+        with_images(EXAMS[3], lambda image: replace(image, ood_reasons=("odd",))),
         replace(with_info(EXAMS[4], labels=Labels()), skipped=(lost,)),
         replace(EXAMS[5], images=(), skipped=(lost,)),
     ]

@@ -65,7 +65,7 @@ def test_monai_verifies_the_bundle_and_runs_it_to_our_numbers(model, images, tmp
     shutil.rmtree(tmp_path)  # It holds hundreds of megabytes.
 
 
-def test_the_transforms_work_around_a_data_loader_and_keep_the_doubts(images, tmp_path):
+def test_the_transforms_work_around_a_data_loader_and_keep_what_is_unfamiliar(images, tmp_path):
     sources = [images / "0.png", images / "noise.png", pydicom.dcmread(write_dicom(tmp_path / "view.dcm"))]
     [batch] = DataLoader(Dataset([{"image": source} for source in sources], LoadMammogramd("image")), batch_size=3)
     with torch.no_grad():

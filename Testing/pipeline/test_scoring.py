@@ -7,7 +7,7 @@ import pytest
 from MammoDensityLib import MammoDensityError, Result
 from MammoDensityLib.pipeline.scoring import Scorer
 from MammoDensityLib.profile.corrections import LastLayer, VasScale
-from MammoDensityLib.profile.site_appearance import Look
+from MammoDensityLib.profile.site_appearance import SiteAppearance
 from MammoDensityLib.profile.site_profile import BiradsAdaptation, SiteProfile, VasAdaptation
 from MammoDensityLib.reasons import Reason
 from MammoDensityLib.results import ModelSummary
@@ -59,14 +59,14 @@ def test_only_the_exam_claims_calibration():
 
 
 def test_an_unfamiliar_image_is_left_out_and_comes_first():
-    exam = score(image_with(B, implant=True), image_with(C, side="R", doubts=ODD))
+    exam = score(image_with(B, implant=True), image_with(C, side="R", ood_reasons=ODD))
     assert exam.birads.probabilities["b"] == pytest.approx(0.9)
     assert exam.review[0] == "Unfamiliar image R CC: no breast was found; left out of the exam's result"
     assert [breast.laterality for breast in exam.breasts] == ["L"]
 
 
 def test_an_exam_of_unfamiliar_images_rules_nothing_out():
-    exam = score(image_with(doubts=ODD))
+    exam = score(image_with(ood_reasons=ODD))
     assert (exam.birads.prediction_set, exam.birads.calibrated_on) == (("a", "b", "c", "d"), None)
     assert (exam.vas.interval, exam.vas.calibrated_on) == ((0, 100), None)
 
@@ -134,24 +134,24 @@ def test_a_readout_must_suit_the_head_and_the_profile():
         score(image_with(), profile=profile_with(), readout="gamma")
 
 
-def vouching_for(head):
+def profile_knowing(head):
     """A profile with labels for one head, which knows the images that the model finds unlike its own."""
     other = "vas" if head == "birads" else "birads"
-    return replace(profile_with(look=Look(head, (0,) * 3, (1,) * 3)), **{other: None})
+    return replace(profile_with(look=SiteAppearance(head, (0,) * 3, (1,) * 3)), **{other: None})
 
 
 @pytest.mark.parametrize("side", ["L", "R"])
 @pytest.mark.parametrize(("labelled", "other"), [("vas", "birads"), ("birads", "vas")])
 def test_a_profile_of_one_head_leaves_the_images_that_count_in_the_other(labelled, other, side):
-    images = image_with(B), image_with(C, vas=60, side=side, view="MLO", doubts=(UNLIKE_TRAINING,))
-    plain, exam = score(*images), score(*images, profile=vouching_for(labelled))
+    images = image_with(B), image_with(C, vas=60, side=side, view="MLO", ood_reasons=(UNLIKE_TRAINING,))
+    plain, exam = score(*images), score(*images, profile=profile_knowing(labelled))
     assert getattr(exam, other) == getattr(plain, other)
     assert getattr(exam.breasts[-1], other) == getattr(plain.breasts[-1], other)
-    assert getattr(exam, labelled) != getattr(score(images[0], profile=vouching_for(labelled)), labelled)
+    assert getattr(exam, labelled) != getattr(score(images[0], profile=profile_knowing(labelled)), labelled)
 
 
 def test_a_breast_that_only_another_head_knows_rules_nothing_out():
-    exam = score(image_with(B), image_with(C, side="R", doubts=(UNLIKE_TRAINING,)), profile=vouching_for("vas"))
+    exam = score(image_with(B), image_with(C, side="R", ood_reasons=(UNLIKE_TRAINING,)), profile=profile_knowing("vas"))
     assert exam.breasts[0].birads.prediction_set == ("a", "b", "c", "d")
 
 
@@ -175,7 +175,7 @@ def test_raw_images_and_projections_are_uncalibrated_until_a_head_has_seen_them(
 
 
 def test_a_raw_image_that_does_not_count_takes_no_calibration_away():
-    assert score(image_with(), image_with(kind="raw", side="R", doubts=ODD)).birads.calibrated_on
+    assert score(image_with(), image_with(kind="raw", side="R", ood_reasons=ODD)).birads.calibrated_on
 
 
 @pytest.mark.parametrize(
@@ -183,9 +183,9 @@ def test_a_raw_image_that_does_not_count_takes_no_calibration_away():
     [
         ({"vas": replace(profile_with().vas, readout="best")}, "'best' does not suit"),
         ({"birads": replace(profile_with().birads, layer=LastLayer(feature_weight=((1, 2),) * 4))}, "has 2 features"),
-        ({"look": Look("vas", (0, 0), (1, 1))}, "has 2 features"),
+        ({"look": SiteAppearance("vas", (0, 0), (1, 1))}, "has 2 features"),
     ],
 )
 def test_a_profile_that_does_not_fit_its_model_is_refused(change, message):
     with pytest.raises(MammoDensityError, match=message):
-        score(image_with(doubts=(UNLIKE_TRAINING,)), profile=replace(profile_with(), **change))
+        score(image_with(ood_reasons=(UNLIKE_TRAINING,)), profile=replace(profile_with(), **change))

@@ -78,38 +78,38 @@ def test_the_chest_wall_is_found_wherever_the_breast_lies_in_its_frame(side, vie
 )
 def test_the_input_does_not_tell_how_the_picture_was_exported(change, tolerance):
     first, second = prepared(phantom()), prepared(change(phantom()))
-    assert first.array.shape == (2, 231, 161) and not first.doubts
+    assert first.array.shape == (2, 231, 161) and not first.ood_reasons
     assert np.abs(first.array[0] - second.array[0]).mean() < tolerance  # On a scale from -2 to 2.
 
 
 @pytest.mark.parametrize("grey", [0, 0.5, 1])
 def test_a_blank_picture_has_no_breast_and_a_finite_input(grey):
     seen = prepared(np.full((300, 200), grey))
-    assert seen.doubts == ("no breast was found",)
+    assert seen.ood_reasons == ("no breast was found",)
     assert np.isfinite(seen.array).all()
 
 
-def test_a_thumbnail_is_doubted():
-    assert prepared(resize(phantom(), (80, 64))).doubts == ("the breast has too few pixels",)
+def test_a_thumbnail_is_unfamiliar():
+    assert prepared(resize(phantom(), (80, 64))).ood_reasons == ("the breast has too few pixels",)
 
 
-def test_an_implant_is_doubted():
+def test_an_implant_is_unfamiliar():
     pixels = phantom()
     down, across = np.ogrid[: pixels.shape[0], : pixels.shape[1]]
     pixels[((down - 200) / 100) ** 2 + (across / 110) ** 2 < 1] = 0.97
-    assert prepared(pixels).doubts == ("an implant fills much of the breast",)
-    assert prepared(pixels, implant=True, implant_stated=True).doubts
-    assert not prepared(pixels, implant_stated=True).doubts
+    assert prepared(pixels).ood_reasons == ("an implant fills much of the breast",)
+    assert prepared(pixels, implant=True, implant_stated=True).ood_reasons
+    assert not prepared(pixels, implant_stated=True).ood_reasons
 
 
 @pytest.mark.parametrize("view", ["CC", "MLO"])
 def test_an_extremely_dense_breast_is_no_implant(view):
-    assert not any(prepared(phantom(view=view, percent=92, seed=seed)).doubts for seed in range(3))
+    assert not any(prepared(phantom(view=view, percent=92, seed=seed)).ood_reasons for seed in range(3))
 
 
 def test_a_raw_image_gives_the_outline_of_its_processed_twin():
     raw, processed = prepared(np.exp(-4 * phantom()), kind="raw"), prepared(phantom())
-    assert not raw.doubts and overlap(raw.array[1] > 0.5, processed.array[1] > 0.5) > 0.95
+    assert not raw.ood_reasons and overlap(raw.array[1] > 0.5, processed.array[1] > 0.5) > 0.95
 
 
 @pytest.mark.parametrize("mirror", [False, True])

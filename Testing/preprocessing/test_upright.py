@@ -24,7 +24,7 @@ def every_position(pixels):
 def test_all_eight_positions_give_one_input(view):
     first, *others = map(prepared, every_position(phantom(view=view)))
     for other in others:
-        assert not other.doubts and np.abs(other.array - first.array).mean() < 0.002
+        assert not other.ood_reasons and np.abs(other.array - first.array).mean() < 0.002
 
 
 @pytest.mark.parametrize("side", "LR")
@@ -42,14 +42,14 @@ def test_a_map_of_the_input_lands_on_the_source_in_every_position():
 
 
 @pytest.mark.parametrize(("percent", "margin"), [(5, 0), (35, 0), (80, 0), (35, 15)])
-def test_an_equalised_picture_is_doubted_and_its_original_is_not(percent, margin):
+def test_an_equalised_picture_is_unfamiliar_and_its_original_is_not(percent, margin):
     film = np.pad(phantom(percent=percent), ((margin, margin), (0, 0)), constant_values=1)
     picture = Image.fromarray(np.round(255 * film).astype(np.uint8))
-    assert not prepared(np.asarray(picture) / 255).doubts
-    assert "equalised" in prepared(np.asarray(ImageOps.equalize(picture)) / 255).doubts[-1]
+    assert not prepared(np.asarray(picture) / 255).ood_reasons
+    assert "equalised" in prepared(np.asarray(ImageOps.equalize(picture)) / 255).ood_reasons[-1]
 
 
 @pytest.mark.parametrize("grey", [0, 1])
 def test_a_blank_picture_has_no_breast_and_a_finite_input(grey):
     seen = prepared(np.full((300, 200), grey))
-    assert seen.doubts == ("no breast was found",) and np.isfinite(seen.array).all()
+    assert seen.ood_reasons == ("no breast was found",) and np.isfinite(seen.array).all()

@@ -15,7 +15,7 @@ FAR = dict.fromkeys(("birads", "vas"), np.full(8, 6.0))
 
 
 def unlike(exams):
-    return [changed(exam, doubts=(UNLIKE_TRAINING,)) for exam in exams]
+    return [changed(exam, ood_reasons=(UNLIKE_TRAINING,)) for exam in exams]
 
 
 @pytest.fixture(scope="module")
@@ -48,9 +48,9 @@ def test_a_head_without_labels_still_rules_nothing_out(score):
     assert any("no VAS labels" in reason for reason in result.review)
 
 
-def test_other_pictures_and_other_doubts_stay_flagged(score):
+def test_other_pictures_and_other_reasons_stay_flagged(score):
     [exam] = unlike(site(1))
-    for result in map(score, (changed(exam, features=FAR), changed(exam, doubts=("no breast", UNLIKE_TRAINING)))):
+    for result in map(score, (changed(exam, features=FAR), changed(exam, ood_reasons=("no breast", UNLIKE_TRAINING)))):
         assert result.unfamiliar
         assert result.birads.calibrated_on is None
 

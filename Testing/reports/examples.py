@@ -109,6 +109,6 @@ def _simulated_outputs(generator):
     for side, view in ("R", "CC"), ("L", "CC"), ("R", "MLO"), ("L", "MLO"):
         own = density + generator.normal(0, 0.15)
         odds = np.exp(-2 * (np.arange(4) - own) ** 2)
-        doubts = ("it is unlike the training images",) if generator.random() < 0.01 else ()
-        images.append(image_with(odds / odds.sum(), np.clip(8 + 19 * own, 3, 95), side, view, doubts))
+        ood_reasons = ("it is unlike the training images",) if generator.random() < 0.01 else ()
+        images.append(image_with(odds / odds.sum(), np.clip(8 + 19 * own, 3, 95), side, view, ood_reasons))
     return exam_of(*images)

@@ -80,7 +80,7 @@ def test_a_regression_model_has_no_uncertainty_to_show(tmp_path):
 def test_vas_labels_on_unfamiliar_images_alone_give_figures_by_exam_only(tmp_path):
     def odd_if_labelled(image):
         if image.info.view == "CC":
-            return replace(image, doubts=("odd",))
+            return replace(image, ood_reasons=("odd",))
         return replace(image, info=replace(image.info, labels=Labels()))
 
     exams = [with_images(exam, odd_if_labelled) for exam in simulated_exams(3)]

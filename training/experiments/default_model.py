@@ -52,8 +52,8 @@ def agreement(pipeline: Pipeline, manifests: Sequence[Path]) -> str:
         results = (pipeline.scorer.score(exam).birads for exam in exams)
         expected = [result.expected_category for result in results if result]
         labels = [exam_density([image.info for image in exam.images]) for exam in exams]
-        flagged = [(bool(image.doubts), exam.patient_id) for exam in exams for image in exam.images]
-        doubts = Counter(image.doubts[0] for exam in exams for image in exam.images if image.doubts)
+        flagged = [(bool(image.ood_reasons), exam.patient_id) for exam in exams for image in exam.images]
+        doubts = Counter(image.ood_reasons[0] for exam in exams for image in exam.images if image.ood_reasons)
         estimates = {
             "Spearman": stats.spearmanr(expected, labels).statistic,
             "Linear kappa": figures.linear_kappa,
@@ -124,7 +124,7 @@ def steadiness(pipeline: Pipeline, manifests: Sequence[Path]) -> str:
             (outputs,) = pipeline.outputs([Exam("", None, (first, *copies))])
             probabilities = pipeline.scorer.probabilities(outputs.images)
             moves.append(np.abs(probabilities[1:-1] - probabilities[0]).max(axis=1))
-            equalised.append(bool(outputs.images[-1].doubts))
+            equalised.append(bool(outputs.images[-1].ood_reasons))
     exports = np.array(moves)[:, : len(_EXPORTS)]
     each = {"Five exports, pooled": exports.ravel(), "The worst of the five": exports.max(axis=1)}
     each |= dict(zip(changes, np.transpose(moves), strict=True))
@@ -136,7 +136,7 @@ def steadiness(pipeline: Pipeline, manifests: Sequence[Path]) -> str:
 def strangers(pipeline: Pipeline) -> str:
     pictures = [mammogram_from_array(picture, ImageInfo(name)) for name, picture in other_pictures()]
     (outputs,) = pipeline.outputs([Exam("", None, tuple(pictures))])
-    missed = [image.info.path for image in outputs.images if not image.doubts]
+    missed = [image.info.path for image in outputs.images if not image.ood_reasons]
     return f"Other pictures flagged or skipped: {len(pictures) - len(missed)} of {len(pictures)}. Missed: {missed}"
 
 

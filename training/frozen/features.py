@@ -88,7 +88,7 @@ class Encoder:
         for number, (name, alter) in enumerate(COPIES.items() if copies else (), 1):
             copy = replace(mammogram, pixels=alter(mammogram.pixels, np.random.default_rng([seed, number])))
             arrays[name] = self._network(self._batch(prepare(copy, self._spec).array))[0].cpu().numpy()
-        return Encoded(info, mammogram.pixel_hash, seen.doubts, arrays)
+        return Encoded(info, mammogram.pixel_hash, seen.ood_reasons, arrays)
 
     def _batch(self, array: np.ndarray) -> torch.Tensor:
         return torch.tensor(array, device=self._device)[None]
@@ -111,7 +111,9 @@ def outputs_of(folder: Path, exams: Sequence[Exam], cache: Path) -> list[ExamOut
     def outputs(image: Encoded) -> ImageOutputs:
         (prediction,) = model.predict(image.arrays["original"][None])
         features = dict.fromkeys(prediction.logits, prediction.features)
-        return ImageOutputs(image.info, image.pixel_hash, features, prediction.logits, image.doubts + prediction.doubts)
+        return ImageOutputs(
+            image.info, image.pixel_hash, features, prediction.logits, image.doubts + prediction.ood_reasons
+        )
 
     return [
         ExamOutputs(

@@ -94,7 +94,7 @@ class FieldCache:
         opinion = {
             "evidence": evidence.astype(np.float16),
             "vas": np.array(vas),
-            "doubted": np.array(bool(seen.doubts)),
+            "doubted": np.array(bool(seen.ood_reasons)),
         }
         _store(file, opinion)
         return opinion
