@@ -1,1 +1,1 @@
-"""Fitting models: ``train.py``, its recipes, and the experiments behind the docs."""
+"""Fitting models. Each folder imports only from those after it: fits, heads, data, engine."""

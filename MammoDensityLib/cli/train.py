@@ -49,7 +49,7 @@ def run(options: argparse.Namespace) -> int:
         require(module, "Training")
     if not _INSTALLED:
         sys.path.insert(0, str(_TRAINING.parent))
-    return import_module("MammoDensityLib.training.fits" if _INSTALLED else "training.fits").train(options)
+    return import_module("MammoDensityLib.training.command" if _INSTALLED else "training.command").train(options)
 
 
 def _size(text: str) -> tuple[int, int]:

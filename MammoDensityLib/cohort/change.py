@@ -49,7 +49,7 @@ class Noise:
         return _Z_95 * sqrt(scale * self.shared + max(usual, own) / count)
 
 
-# The VAS of default-1 on its digital training exams: python -m training.experiments.repeat_exams --model default-1
+# The VAS of default-1 on its digital training exams: python -m experiments.repeat_exams --model default-1
 # default-2 and percent dense agree better there, but default-2 was taught on those exams to make views agree.
 VAS_NOISE = Noise(shared=12, per_view=39)
 PERCENT_DENSE_NOISE = Noise(shared=12, per_view=39)

@@ -22,9 +22,11 @@ class Architecture:
         return Path(__file__).parent / "graphs" / f"{self.name}.onnx"
 
 
+_BACKBONE = DINOV2_SMALL
+
 ARCHITECTURES = (
-    Architecture("dinov2-pooled", "pooled", "PooledDinov2", channels=2, published=DINOV2_SMALL),
-    Architecture("dinov2-tuned", "tuned", "TunedDinov2", channels=2, published=DINOV2_SMALL),
+    Architecture("dinov2-pooled", "pooled", "PooledDinov2", channels=2, published=_BACKBONE),
+    Architecture("dinov2-tuned", "tuned", "TunedDinov2", channels=2, published=_BACKBONE),
     Architecture("preact-resnet34-gn", "preact_resnet", "PreActResNet34"),
     Architecture("resnet18", "resnet", "ResNet18"),
 )

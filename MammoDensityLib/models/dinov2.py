@@ -3,10 +3,11 @@
 from typing import cast
 
 import torch
+from safetensors.torch import load_file
 from torch import nn
 from torch.nn import functional
 
-from .published import published_name
+from .published import Published, fetch, published_name
 
 WIDTH = 384
 PATCH = 14
@@ -62,9 +63,10 @@ class Dinov2(nn.Module):
         self.embeddings = Embeddings()
         self.layers = nn.ModuleList(Block() for _ in range(blocks))
 
-    def select(self, published: dict[str, torch.Tensor]) -> dict[str, torch.Tensor]:
-        """This module's state, out of the whole published network's."""
-        return {name: published[published_name(name)] for name in self.state_dict()}
+    def load_published(self, published: Published) -> None:
+        """Only the blocks that this module has."""
+        tensors = load_file(fetch(published))
+        self.load_state_dict({name: tensors[published_name(name)] for name in self.state_dict()})
 
     def forward(self, grey: torch.Tensor, weights: torch.Tensor) -> tuple[list[torch.Tensor], torch.Tensor]:
         """Each block's patch tokens, (N, kept, WIDTH), and their indices, (N, kept), among ``weights``, (N, patches).

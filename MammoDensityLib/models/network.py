@@ -16,6 +16,14 @@ def build_encoder(architecture: Architecture) -> Any:
     return getattr(import_module(f".{architecture.module}", __package__), architecture.encoder)()
 
 
+def published_encoder(name: str) -> Any:
+    """An architecture's encoder with its published backbone and no adapters. None of its weights will learn."""
+    architecture = architecture_named(name)
+    encoder = build_encoder(architecture)
+    encoder.backbone.load_published(architecture.published)
+    return encoder.requires_grad_(False)
+
+
 class Network(nn.Module):
     """``heads`` maps names to kinds."""
 

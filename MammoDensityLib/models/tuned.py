@@ -5,9 +5,10 @@ from torch import nn
 from torch.nn import functional
 
 from .dinov2 import PATCH, WIDTH, Dinov2
-from .pooled import CELL, TOKEN_WIDTH, clear_of_muscle
 
-BLOCKS = 7
+BLOCKS = 7  # The last two are pooled. Earlier blocks know less of density, and later ones more of the scanner.
+TOKEN_WIDTH = 2 * WIDTH
+CELL = PATCH // 2  # The side of the evidence map's cells, in pixels of the input.
 _LEAST_COVER = 0.25  # A patch with less breast in it is air.
 
 
@@ -54,8 +55,15 @@ def gland_shares(weights: torch.Tensor) -> torch.Tensor:
     return weights * around**2 * clear_of_muscle(*weights.shape[1:]).to(weights.device)
 
 
-def pool(tokens: torch.Tensor, shares: torch.Tensor) -> torch.Tensor:
-    shares, tokens = functional.normalize(shares.flatten(1), p=1)[..., None], tokens.flatten(1, 2)
+def clear_of_muscle(rows: int, columns: int) -> torch.Tensor:
+    """From 0 at the chest wall and in the upper corner, where an oblique view has the pectoral muscle, to 1."""
+    down, across = (torch.arange(rows)[:, None] + 0.5) / rows, (torch.arange(columns) + 0.5) / columns
+    return (3 * (1.3 * across + down - 0.47)).clamp(0, 1) * (6 * across - 0.15).clamp(0, 1)
+
+
+def pool(tokens: torch.Tensor, shares: torch.Tensor, least_variance: float = 1e-8) -> torch.Tensor:
+    """The weighted mean and SD of each image's tokens. At a variance of 0, the root would have no gradient."""
+    shares, tokens = functional.normalize(shares.flatten(1), p=1)[..., None], tokens.flatten(1, -2)
     mean = (shares * tokens).sum(dim=1)
     variance = (shares * (tokens - mean[:, None]).square()).sum(dim=1)
-    return torch.cat([mean, variance.clamp(min=1e-8).sqrt()], dim=1)  # The root has no gradient at 0.
+    return torch.cat([mean, variance.clamp(min=least_variance).sqrt()], dim=1)

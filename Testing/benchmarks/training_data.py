@@ -13,15 +13,14 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
-import torch
 from PIL import Image
 
-from training.batches import images_of
-from training.data import load_examples
-from training.distributed import Team
-from training.recipe import gradient_recipe, read_recipe
-from training.run import Run
-from training.sampling import draw_epoch, plan_passes
+from training.data.examples import load_examples
+from training.engine.run import Run
+from training.fits.papers.batches import images_of
+from training.fits.papers.recipe import PaperRecipe
+from training.fits.papers.sampling import draw_epoch, plan_passes
+from training.recipe import read_recipe
 
 
 def write_table(folder, count):
@@ -36,14 +35,14 @@ def write_table(folder, count):
 
 
 def measure(parent, count):
-    recipe, team = gradient_recipe(read_recipe("matthews")), Team(torch.device("cpu"))
+    recipe = PaperRecipe.checked(read_recipe("matthews"))
     with TemporaryDirectory(dir=parent) as name:
         folder = Path(name)
         run = Run((write_table(folder, count),), folder / "model", folder / "cache")
         images = images_of(load_examples(run, recipe.spec, [recipe.label]), recipe.label)
         start = time.process_time()
         passes = plan_passes(draw_epoch(images.labels, recipe, 1), recipe, 0, 1)
-        speed = sum(len(labels) for _, labels in images.load(passes, team.device)) / (time.process_time() - start)
+        speed = sum(len(labels) for _, labels in images.load(passes, run.group.device)) / (time.process_time() - start)
     return f"| {count:,} | {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024:.0f} | {speed:,.0f} |"
 
 

@@ -5,7 +5,7 @@ import pytest
 from Testing.release.runs import FIXTURES
 from Testing.release.write_checkpoints import CHECKPOINTS, run, use_tiny_networks
 from Testing.training.support import read_rows, train, use_small_networks
-from training.checkpoint import read_checkpoint
+from training.engine.checkpoint import read_checkpoint
 
 
 def test_a_run_of_release_0_1_resumes_to_the_losses_that_the_release_reached(tmp_path, monkeypatch, capsys):

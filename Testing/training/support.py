@@ -12,9 +12,10 @@ from MammoDensityLib.models import preact_resnet, resnet
 from MammoDensityLib.models.device import CPU
 from MammoDensityLib.models.model import Model
 from MammoDensityLib.models.torch_encoder import TorchEncoder
-from training.data import load_examples
-from training.recipe import gradient_recipe, read_recipe
-from training.run import Run
+from training.data.examples import load_examples
+from training.engine.run import Run
+from training.fits.papers.recipe import PaperRecipe
+from training.recipe import read_recipe
 from training.train import main
 
 SCRIPT = Path(__file__).parents[2] / "training" / "train.py"
@@ -52,7 +53,7 @@ def use_small_networks(monkeypatch):
 
 
 def recipe_of(name, /, **changes):
-    return gradient_recipe(read_recipe(name) | changes)
+    return PaperRecipe.checked(read_recipe(name) | changes)
 
 
 def arguments_of(recipe, table, out, *more):

@@ -2,8 +2,8 @@ import pytest
 
 from MammoDensityLib.errors import MammoDensityError
 from Testing.training.support import recipe_of, train
-from training.frozen.recipe import frozen_recipe
-from training.recipe import gradient_recipe, read_recipe
+from training.fits.papers.recipe import PaperRecipe
+from training.recipe import read_recipe
 
 
 def test_matthews_has_the_values_of_appendix_e1():
@@ -26,14 +26,14 @@ def test_a_file_changes_the_keys_of_its_base(tmp_path):
     path = tmp_path / "ours.toml"
     path.write_text('base = "squires-ordinal"\nepochs = 3\nlicence = "CC BY 4.0"\n', encoding="utf-8-sig")
     expected = recipe_of("squires-ordinal", name="ours", epochs=3, licence="CC BY 4.0")
-    assert gradient_recipe(read_recipe(str(path))) == expected
+    assert PaperRecipe.checked(read_recipe(str(path))) == expected
 
 
 def test_every_wrong_key_is_named_at_once():
     keys = read_recipe("matthews") | {"learning_rte": 1, "zebra": 1, "epochs": 0, "size": [64], "batch_size": True}
     del keys["head"]
     with pytest.raises(MammoDensityError) as refusal:
-        gradient_recipe(keys | {"weight_decay": float("nan"), "pretrained": True})
+        PaperRecipe.checked(keys | {"weight_decay": float("nan"), "pretrained": True})
     for expected in (
         "head is missing",
         "unknown key 'learning_rte'; did you mean learning_rate?",
@@ -62,11 +62,18 @@ def test_a_recipe_that_cannot_be_read_says_why(tmp_path, text, message):
         read_recipe(str(tmp_path / "ours.toml"))
 
 
-@pytest.mark.parametrize("key", ['fit = "frozen"', "ridge = 0.5", 'film = ["ours"]'])
-def test_a_file_that_changes_the_first_default_still_gets_it(tmp_path, key):
-    (tmp_path / "ours.toml").write_text(f'base = "default"\n{key}')
-    recipe = frozen_recipe(read_recipe(str(tmp_path / "ours.toml")))
-    assert (recipe.name, recipe.restyled, recipe.size) == ("ours", 0.7, (231, 161))
+@pytest.mark.parametrize(
+    ("base", "key", "message"),
+    [
+        ("default", "ridge = 0.5", "unknown key 'ridge'"),
+        ("default", 'fit = "frozen"', "ridge is missing"),
+        ("default-1", 'non_commercial = ["ours"]', "unknown key 'non_commercial'"),
+    ],
+)
+def test_a_key_that_the_base_lacks_is_refused_and_selects_no_other_fit(tmp_path, capsys, base, key, message):
+    (tmp_path / "ours.toml").write_text(f'base = "{base}"\n{key}')
+    assert train(tmp_path / "ours.toml", "table.csv", tmp_path / "model") == 1
+    assert message in capsys.readouterr().err
 
 
 @pytest.mark.parametrize("fit", ['"frozn"', '["frozen"]', "1"])

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
+from experiments.out_of_distribution import other_pictures
 from MammoDensityLib import ImageInfo, analyze
 from MammoDensityLib.io.read import mammogram_from_array
 from MammoDensityLib.uncertainty.unfamiliar import LEAST_IMAGES, fit_familiarity, unfamiliarity
-from training.experiments.other_pictures import other_pictures
 
 
 def correlated(count, seed):

@@ -7,8 +7,8 @@ from MammoDensityLib.io.mammogram import Labels
 from MammoDensityLib.phantom.anatomy import Build
 from MammoDensityLib.phantom.render import render
 from MammoDensityLib.tissue.field import find_field
-from training.tissue.alterations import altered
-from training.tissue.targets import dense_percent, model_labelled_layers
+from training.fits.tissue.augment import augmented
+from training.fits.tissue.targets import dense_percent, model_labelled_layers
 
 SHAPE = (192, 128)
 
@@ -41,11 +41,11 @@ def test_the_share_is_the_readers_vas_or_else_the_models_moved_towards_their_cat
     assert 15 < dense_percent(30, Labels(density=1), medians) < 30 < dense_percent(30, Labels(density=2), medians) < 51
 
 
-def test_an_altered_field_keeps_its_tissues_inside_its_body():
+def test_an_augmented_field_keeps_its_tissues_inside_its_body():
     layers, random = labelled("MLO")[0].astype(np.float32), np.random.default_rng(0)
     before = layers.copy()
     for _ in range(60):
-        found = altered(layers, "MLO", random)
+        found = augmented(layers, "MLO", random)
         assert np.isfinite(found).all()
         assert (found[3] + found[4] <= found[2] + 1e-3).all()
     np.testing.assert_array_equal(layers, before)

@@ -1,0 +1,1 @@
+from Testing.training.conftest import cohort, rows, small  # noqa: F401

@@ -1,0 +1,1 @@
+"""The commands behind docs/validation.md. Run each from a checkout, as ``python -m experiments.NAME``."""

@@ -1,0 +1,1 @@
+"""From tables to checked, cached and split images."""

@@ -1,0 +1,1 @@
+"""What every fit trains with: one epoch loop, one checkpoint and one process group."""

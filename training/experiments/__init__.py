@@ -1,1 +1,0 @@
-"""The experiments behind the docs. Run each as a module."""

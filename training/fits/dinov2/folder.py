@@ -1,0 +1,48 @@
+"""What both fits on DINOv2 start and end with: the labelled rows, and the model folder."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from MammoDensityLib.models.bundle import Bundle
+from MammoDensityLib.models.model import save_model
+from MammoDensityLib.uncertainty.head_kinds import Head
+
+from ...data.description import describe
+from ...data.examples import load_examples
+from ...data.rows import Rows, rows_of
+from ...engine.run import Run
+from ...heads.linear import Linear
+from ...heads.spread import with_head
+from .recipes import Dinov2Recipe
+
+
+@dataclass(frozen=True, eq=False)
+class FittedHead:
+    """``layer`` maps features to logits. ``held_out`` has the logits of ``rows``, from fits without their patient."""
+
+    head: Head
+    layer: Linear
+    rows: Rows
+    held_out: np.ndarray
+
+
+def load_rows(recipe: Dinov2Recipe, run: Run) -> Rows:
+    return rows_of(load_examples(run, recipe.spec, ("density", "vas"), unlabelled_tables=True))
+
+
+def write_folder(
+    recipe: Dinov2Recipe, run: Run, rows: Rows, heads: Mapping[str, FittedHead], tensors: dict[str, Any], seed: int = 0
+) -> None:
+    """``tensors`` are all but the heads'. ``seed`` is for calibrating a head that has a spread between sites."""
+    about = describe([*rows.images], recipe.licence, recipe.network_terms)
+    bundle = Bundle(
+        recipe.name, recipe.version, recipe.architecture, recipe.spec, {}, about.data, about.licence, notes=about.notes
+    )
+    for name, fitted in heads.items():
+        bundle = with_head(bundle, name, fitted.head, fitted.rows, fitted.held_out, seed)
+        tensors = {**tensors, **fitted.layer.tensors(f"heads.{name}")}
+    save_model(run.out, bundle, tensors)
+    print(f"Wrote {run.out}, fitted on {bundle.training_data.description}.", *bundle.notes, sep="\n")

@@ -1,0 +1,1 @@
+"""The networks of Matthews et al. and of Squires et al., trained end to end."""

@@ -1,0 +1,103 @@
+"""From tables to a model folder, for a recipe with ``fit = "tissue"``."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import date
+
+import torch
+
+from MammoDensityLib.errors import MammoDensityError, UnusableImageError
+from MammoDensityLib.models.bundle import WEIGHTS_FILE, Bundle, read_bundle
+from MammoDensityLib.models.model import save_model
+from MammoDensityLib.models.weights import read_tensors
+from MammoDensityLib.progress import progress_bar
+from MammoDensityLib.storage.digests import digest
+from MammoDensityLib.tissue.model_files import ARCHITECTURE, DEFAULT_TISSUE
+from MammoDensityLib.tissue.unet import TissueUnet
+
+from ...data.check import accept_faults, row_fault
+from ...data.description import describe
+from ...data.examples import Example, load_examples
+from ...data.split import VALIDATION, shuffled
+from ...engine.loop import run_epochs
+from ...engine.run import Run
+from .fields import FieldCache, TrainingField
+from .learner import TissueLearner
+from .recipe import TissueRecipe
+
+RECIPE = TissueRecipe
+
+
+def train(recipe: TissueRecipe, run: Run) -> None:
+    fields = _load_fields(recipe, run)
+    examples = [example for example, _ in fields]
+    held_out = _validation_patients(examples, recipe)
+    training, validation = ([f for e, f in fields if (e.patient in held_out) == held] for held in (False, True))
+    drawn = sum(bool(example.info.tissue_mask) for example in examples)
+    masks = f"{drawn:,} masks from the tables and {len(examples) - drawn:,} model-labelled ones"
+    print(f"Fitting on {len(training):,} images and validating on {len(validation):,}, with {masks}.")
+
+    torch.manual_seed(recipe.seed)
+    network = TissueUnet()
+    released = _start_from_released(network) if drawn and recipe.refine_released else None
+    network.to(run.group.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    learner = TissueLearner(network, training, recipe)
+    data = digest([[field.file.name for field in part] for part in (training, validation)])
+    epoch = run_epochs([learner], lambda: learner.validate(validation), recipe, run, data)
+
+    about = describe(examples, licence=recipe.licence)
+    bundle = Bundle(
+        name=recipe.name,
+        version=date.today().isoformat(),
+        architecture=ARCHITECTURE,
+        preprocessing=recipe.spec,
+        heads={},
+        training_data=replace(about.data, description=f"{about.data.description}; {masks}"),
+        licence=about.licence,
+        figures={"epoch": epoch.epoch, "validation_pixel_accuracy": epoch.validation_accuracy},
+        notes=about.notes,
+    )
+    if released:
+        licence = f"{bundle.licence} It started from {DEFAULT_TISSUE.name}, whose terms also apply: {released.licence}"
+        bundle = replace(bundle, licence=licence, notes=tuple(dict.fromkeys((*bundle.notes, *released.notes))))
+    weights = {name: tensor.half() for name, tensor in learner.selected.items() if tensor.is_floating_point()}
+    save_model(run.out, bundle, weights)
+    print(f"Wrote the weights of epoch {epoch.epoch}. Use them with: mammodensity analyze --model {run.out} PATH")
+
+
+def _load_fields(recipe: TissueRecipe, run: Run) -> list[tuple[Example, TrainingField]]:
+    examples, cache = load_examples(run, None, labels=()), FieldCache(run.cache / "tissue", recipe)
+    fields, faults = [], []
+    with progress_bar("Making masks") as progress:
+        for number, example in enumerate(examples):
+            progress(number, len(examples))
+            try:
+                if field := cache.field(example.info, example.pixel_hash):
+                    fields.append((example, field))
+            except UnusableImageError as error:
+                faults.append(row_fault(example.table, example.info, str(error)))
+    accept_faults(faults, (), run)
+    if unfamiliar := len(examples) - len(fields) - len(faults):
+        print(f"Left out for an implant, or for too little breast to model-label: {unfamiliar:,}")
+    return fields
+
+
+def _validation_patients(examples: Sequence[Example], recipe: TissueRecipe) -> set[str]:
+    """Those that the tables name, or else a share of all."""
+    patients = shuffled({example.patient for example in examples}, recipe.seed)
+    named = {example.patient for example in examples if example.split == VALIDATION}
+    held_out = named or set(patients[: max(1, round(recipe.validation_share * len(patients)))])
+    if len(held_out) >= len(patients):
+        raise MammoDensityError(
+            f"Training needs patients to fit on and others to validate on; found {len(patients)} in all, "
+            f"and {len(held_out)} to validate on."
+        )
+    return held_out
+
+
+def _start_from_released(network: TissueUnet) -> Bundle:
+    print(f"Starting from {DEFAULT_TISSUE.name}. To start afresh, set refine_released = false in a recipe.")
+    bundle = read_bundle(DEFAULT_TISSUE)
+    tensors = read_tensors(DEFAULT_TISSUE / WEIGHTS_FILE, bundle.weights_sha256)
+    network.load_state_dict(network.state_dict() | {name: torch.tensor(tensor) for name, tensor in tensors.items()})
+    return bundle
