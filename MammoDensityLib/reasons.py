@@ -9,7 +9,7 @@ Code = Literal[
     "unfamiliar", "unseen_kind", "unseen_manufacturer",
     "spans_dense", "breasts_disagree", "views_disagree",
     "cut_off", "wrong_view", "nonstandard_view", "tiled", "implant",
-    "polarity", "on_its_side", "no_window", "screen_save", "lone_slice", "missing_slices",
+    "polarity", "on_its_side", "no_window", "screen_save", "lone_slice", "missing_slices", "impossible_size",
     "lost_images", "grouping", "uncalibrated_level", "forced", "other",
 ]  # fmt: skip
 

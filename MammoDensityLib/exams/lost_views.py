@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 from pathlib import PurePath
 
 from ..errors import UnusableImageError
-from ..io.failures import NoImageError, UnknownFormatError, as_reason
+from ..io.failures import NoImageError, OtherFileError, UnknownFormatError, as_reason
 from ..io.files import format_of
-from ..io.mammogram import Exam, ImageInfo, info_of
+from ..io.mammogram import Exam, ImageInfo, Source, info_of
 from ..results import Skipped
 
 _VIEWS_OF_AN_EXAM = 4
@@ -35,6 +35,12 @@ def casualty_of(given: ImageInfo, error: UnusableImageError, skipped: Skipped, l
             patient, study = (text_in_remains(given.path, name) for name in ("PatientID", "StudyInstanceUID"))
             given = replace(given, patient_id=given.patient_id or patient, exam_id=given.exam_id or study)
     return Casualty(given, skipped, isinstance(error, UnknownFormatError) and given.path not in listed)
+
+
+def with_other_files(image: Source, fault: Skipped) -> list[Skipped]:
+    """A row for each file of an image that failed: the slices of a volume, or a raw twin."""
+    reason = str(OtherFileError(fault.path, fault.reason))
+    return [fault, *(Skipped(path, reason) for path in sorted(info_of(image).files) if path != fault.path)]
 
 
 def with_losses(exams: Sequence[Exam], casualties: Sequence[Casualty]) -> tuple[Exam, ...]:

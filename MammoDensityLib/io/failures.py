@@ -4,6 +4,7 @@ import re
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import PurePath
 from typing import Any
 
 from ..errors import UnusableImageError
@@ -17,6 +18,17 @@ class NoImageError(UnusableImageError):
 
 class UnknownFormatError(UnusableImageError):
     """The file is empty or of no known format: a stray, or an image that was overwritten."""
+
+
+class OtherFileError(UnusableImageError):
+    """The image is made of several files, and the one at ``path`` is at fault, for ``reason``."""
+
+    def __init__(self, path: str, reason: str) -> None:
+        super().__init__(path, reason)
+        self.path, self.reason = path, reason
+
+    def __str__(self) -> str:
+        return f"cannot be used without {PurePath(self.path).name}, which {self.reason}"
 
 
 @contextmanager
@@ -53,3 +65,16 @@ def as_reason() -> Iterator[None]:
         # ITK's messages name memory addresses and its own source files, and seldom the fault.
         detail = "" if "ITK" in str(error) else f" ({cause[:200]})"
         raise UnusableImageError(f"is damaged, truncated or cannot be decoded{detail}") from error
+
+
+@contextmanager
+def blaming(part: object, image_path: str) -> Iterator[None]:
+    """Name the file that is being read, where that is not the one by which its image goes."""
+    if not isinstance(part, str) or part == image_path:
+        yield
+        return
+    try:
+        with as_reason():
+            yield
+    except UnusableImageError as error:
+        raise OtherFileError(part, str(error)) from error

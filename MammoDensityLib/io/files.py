@@ -11,7 +11,9 @@ from ..results import Skipped
 from .failures import NoImageError, UnknownFormatError
 
 _PICTURE = re.compile(
-    rb"\x89PNG|\xff\xd8\xff|II[*+]\x00|MM\x00[*+]|\0\0\0\x0cjP  |\xff\x4f\xff\x51|BM....\0\0\0\0", re.S
+    rb"\x89PNG|\xff\xd8\xff|II[*+]\x00|MM\x00[*+]|\0\0\0\x0cjP  |\xff\x4f\xff\x51|BM....\0\0\0\0"
+    rb"|P[2356]\s+(#|\d+\s+\d)|GIF8[79]a|RIFF....WEBP",
+    re.S,
 )
 _META = re.compile(rb"^\s*(ObjectType|NDims)\s*=", re.M)
 _DICOM_WITHOUT_PREAMBLE = re.compile(rb"[\x02\x08\x10]\x00.[\x00\x01]|\x00\x08\x00.[A-Z]{2}", re.S)
@@ -57,8 +59,10 @@ def format_of(path: str) -> str:
     if start.startswith((b"PK\x03\x04", b"\x1f\x8b")) and file.suffix.lower() in (".zip", ".gz", ".tgz"):
         raise NoImageError("is an archive; unpack it first")
     if file.suffix.lower() in (".csv", ".tsv", ".xlsx"):
-        raise NoImageError("is a table, not an image; to analyse the images that it lists, use --manifest")
-    raise UnknownFormatError("is not a DICOM, PNG, JPEG, TIFF, NRRD, NIfTI or MHA image" if start else "is empty")
+        raise NoImageError(
+            "is a table, not an image. On the command line, --manifest analyses the images that it lists"
+        )
+    raise UnknownFormatError("is not a DICOM, PNG, JPEG, TIFF, PGM, NRRD, NIfTI or MHA image" if start else "is empty")
 
 
 def fingerprint_of(path: str) -> str:

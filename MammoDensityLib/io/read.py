@@ -9,13 +9,13 @@ import numpy as np
 
 from ..errors import UnusableImageError
 from ..reasons import Reason, as_reasons
-from .failures import as_reason
+from .failures import as_reason, blaming
 from .files import fingerprint_of, format_of
 from .images.arrays import check_plane, grey_plane, render_dicom_values, render_plain
 from .images.display import Display, Rendered, dark_rim_share, stored_values
 from .images.hashing import hash_pixels
 from .images.polarity import has_white_background, lies_on_its_side, stands
-from .images.sizes import reduce, reduction_factor, sample
+from .images.sizes import reduce, reduction_factor, sample, spacing_problem
 from .mammogram import ImageInfo, InMemory, Mammogram, Source
 from .turn import Turn
 from .validation import checked_info, checked_pixels
@@ -160,8 +160,9 @@ def _dicom_pixels(source: ImageInfo | InMemory) -> "DicomPixels":
 def _check_unchanged(info: ImageInfo) -> None:
     """After the pixels were read, so that no moment is left in which to swap the file unseen."""
     for path, fingerprint in ((info.path, info.fingerprint), *info.slices):
-        if fingerprint and fingerprint_of(path) != fingerprint:
-            raise UnusableImageError("was replaced or changed after its header was read; run again")
+        with blaming(path, info.path):
+            if fingerprint and fingerprint_of(path) != fingerprint:
+                raise UnusableImageError("was replaced or changed after its header was read; run again")
 
 
 def _stored_rows(min_rows: int | None, info: ImageInfo) -> int | None:
@@ -193,6 +194,9 @@ def _finished(rendered: Rendered, pixel_hash: str, info: ImageInfo, turn: Turn) 
     if not np.isfinite(rendered.pixels).all():
         raise UnusableImageError("has values that are too large to be an image")
     reasons = dict.fromkeys([*rendered.warnings, *info.cautions, *_reasons(rendered.pixels, info)])
+    if info.shape and info.spacing_mm and (problem := spacing_problem(info.shape, info.spacing_mm)):
+        reasons[Reason("impossible_size", f"{problem}, so no area is given in cm2")] = None
+        info = replace(info, spacing_mm=None)
     return Mammogram(rendered.pixels, info, rendered.window, tuple(reasons), pixel_hash, turn)
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from ..errors import MammoDensityError, UnusableImageError
+from ..io.failures import OtherFileError, blaming
 from ..io.images.raw import as_processed
 from ..io.mammogram import ImageInfo, Mammogram, Source, info_of
 from ..io.turn import Turn
@@ -75,6 +76,9 @@ class Decoder:
             mammogram, inputs, raw_inputs = self._prepared(located)
             picture = _picture(mammogram) if self.previews else None
             tissue = (self.tissue, self._frame(mammogram, self.tissue.spec)) if self.tissue else None
+        except OtherFileError as error:
+            as_given = dict(zip(info_of(located).files, info_of(source).files, strict=True))
+            return Skipped(as_given.get(error.path, error.path), error.reason)
         except UnusableImageError as error:
             return Skipped(path, str(error))
         except MammoDensityError:
@@ -93,7 +97,9 @@ class Decoder:
     def _prepared(self, source: Source) -> tuple[Mammogram, _Inputs, _Inputs]:
         if not self.raw_specs:
             return *read_and_prepare(source, self.specs), {}
-        raw, raw_inputs = read_and_prepare(info_of(source).raw_twin or source, self.raw_specs, convert_raw=False)
+        twin = info_of(source).raw_twin or source
+        with blaming(info_of(twin).path, info_of(source).path):
+            raw, raw_inputs = read_and_prepare(twin, self.raw_specs, convert_raw=False)
         mammogram, inputs = read_and_prepare(source, self.specs) if self.specs else (as_processed(raw), {})
         return mammogram, inputs, raw_inputs
 

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, cast
 
 from ..errors import MammoDensityError
+from ..exams.lost_views import with_other_files
 from ..exams.scan import Inventory, scan, scan_manifest
 from ..io.mammogram import Exam
 from ..io.read import read_info
@@ -138,7 +139,12 @@ class Pipeline:
                     outcomes.append(next(stream))
                     tick()
                 images = tuple(each for each in outcomes if isinstance(each, ImageOutputs))
-                skipped = tuple(each for each in outcomes if isinstance(each, Skipped))
+                failed = (
+                    (source, each)
+                    for source, each in zip(exam.images, outcomes, strict=True)
+                    if isinstance(each, Skipped)
+                )
+                skipped = tuple(row for source, fault in failed for row in with_other_files(source, fault))
                 yield ExamOutputs(exam.id, exam.patient_id, images, skipped, len(exam.lost))
 
     def _images(self, exams: Sequence[Exam], decoder: Decoder) -> Generator[ImageOutputs | Skipped, None, None]:

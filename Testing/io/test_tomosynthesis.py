@@ -1,6 +1,7 @@
 """Slices in one file or in many, and their projection."""
 
 import tracemalloc
+from pathlib import Path
 
 import numpy as np
 import pydicom
@@ -8,6 +9,7 @@ import pytest
 from pydicom import uid
 from pydicom.encaps import encapsulate
 
+from MammoDensityLib import analyze
 from MammoDensityLib.errors import UnusableImageError
 from MammoDensityLib.exams.scan import scan, scan_manifest
 from MammoDensityLib.io.read import mammogram_from_stored, read_display, read_mammogram, read_stored
@@ -20,6 +22,7 @@ MARKS = [
     {"VolumetricProperties": "VOLUME"},
     {"TomoClass": "TOMOSYNTHESIS"},
     {"SOPClassUID": uid.CTImageStorage},
+    {"SOPClassUID": uid.CTImageStorage, "Modality": "CT", "BodyPartExamined": "BREAST"},
     {"SOPClassUID": uid.BreastTomosynthesisImageStorage},
 ]
 SYNTHETIC = {"ImageType": ["DERIVED", "PRIMARY", "TOMOSYNTHESIS", "GENERATED_2D"]}
@@ -176,3 +179,20 @@ def test_slices_are_streamed(tmp_path, syntax):
 def test_a_large_deflated_volume(tmp_path):
     path = write_volume(tmp_path / "a.dcm", volume(repeats=20), uid.DeflatedExplicitVRLittleEndian)
     assert_projects(path)
+
+
+@pytest.mark.parametrize(("damaged", "workers"), [(1, 0), (3, 0), (4, 1)])
+def test_a_damaged_slice_is_named_and_every_file_has_a_row(tmp_path, monkeypatch, damaged, workers):
+    monkeypatch.chdir(tmp_path)
+    paths = write_slices(Path("volume"), volume(), **MARKS[0])
+    path = paths[damaged - 1]
+    path.write_bytes(path.read_bytes()[:-500])
+    reasons = {item.path: item.reason for item in analyze("volume", workers=workers).skipped}
+    assert reasons.keys() == {*map(str, paths)}
+    assert reasons.pop(str(path)).startswith("is truncated")
+    assert all(reason.startswith(f"cannot be used without {path.name}, which is trunc") for reason in reasons.values())
+
+
+def test_slices_stored_as_ct_need_no_view(tmp_path):
+    write_slices(tmp_path, volume(), Modality="CT", BodyPartExamined="BREAST", ViewPosition=None, **MARKS[1])
+    assert_projects(only_image(scan(tmp_path)))

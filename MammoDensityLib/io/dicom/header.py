@@ -15,7 +15,7 @@ from ..images.display import Display, Table, Window
 from ..images.sizes import check_size
 from ..mammogram import ImageInfo
 from ..terms import is_displaced_view, side_of
-from .rules import exclusion_of, is_capture, is_screen_save, kind_of, may_be_a_slice
+from .rules import exclusion_of, is_capture, is_screen_save, kind_of, magnification_of, may_be_a_slice
 from .tags import functional_groups, items, number, numbers, sop_class, term, text, values
 from .views import DISPLACED, modifiers_in, view_in
 
@@ -187,7 +187,7 @@ def _spacing_mm(dataset: Dataset, kind: str) -> tuple[float, float] | None:
         return given
     if imager is None or (scanned and kind == "film"):
         return scanned
-    factor = max(1.0, number(dataset, "EstimatedRadiographicMagnificationFactor"))
+    factor = magnification_of(dataset)
     return imager[0] / factor, imager[1] / factor
 
 

@@ -1,8 +1,7 @@
 """From a DICOM image, or the slices of a tomosynthesis volume, to pixels that are ready to be looked at."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from itertools import chain
 
 import numpy as np
 from pydicom import Dataset
@@ -10,6 +9,7 @@ from pydicom.pixels import apply_color_lut
 from pydicom.uid import JPEG2000TransferSyntaxes
 
 from ...errors import UnusableImageError
+from ..failures import OtherFileError, blaming
 from ..images.arrays import grey_plane, render_dicom_values, render_plain
 from ..images.display import Rendered, render
 from ..images.hashing import hash_bytes, hash_pixels
@@ -26,7 +26,7 @@ Parts = Sequence[str | Dataset]
 """An image's file or data set, or one for each of its slices. The first one's header says how they are shown."""
 
 
-class _NotReducibleError(Exception):
+class _NotReducibleError(UnusableImageError):
     """Only the full resolution gives the right picture."""
 
 
@@ -35,13 +35,14 @@ class DicomPixels:
         self._parts, self._forced, self._projected = parts, info.forced, info.kind == "projection"
         self._first = next(frames_of(parts[0])) if self._projected else middle_frame(parts[0])
         self._shape, self._display = shape_of(self._first.header), display_from(self._first.header)
+        self._path = info.path
         self._stream_hashes: set[str] = set()
 
     def rendered(self, min_rows: int | None) -> tuple[Rendered, str]:
         """The pixels and their hash. JPEG 2000 is known by its code stream, since it is seldom decoded in full."""
         try:
             return self._reduced(min_rows), self._stream_hash()
-        except _NotReducibleError:
+        except (_NotReducibleError, OtherFileError):  # A slice that is really at fault fails again.
             values = self.stored()
         if not is_grey(self._first.header):
             values = grey_plane(values, self._forced)
@@ -56,17 +57,21 @@ class DicomPixels:
     def _plane(self, decoded: Callable[[Frame], np.ndarray]) -> np.ndarray:
         if not self._projected:
             return decoded(self._first)
-        return project(self._slices(chain.from_iterable(map(frames_of, self._parts)), decoded), self._display)
+        return project(self._slices(decoded), self._display)
 
-    def _slices(self, frames: Iterable[Frame], decoded: Callable[[Frame], np.ndarray]) -> Iterator[np.ndarray]:
-        """On the first part's scale, since each file may have a rescale of its own."""
+    def _slices(self, decoded: Callable[[Frame], np.ndarray]) -> Iterator[np.ndarray]:
+        for part in self._parts:
+            with blaming(part, self._path):
+                for frame in frames_of(part):
+                    yield self._on_common_scale(decoded(frame), frame)
+
+    def _on_common_scale(self, values: np.ndarray, frame: Frame) -> np.ndarray:
+        """That of the first part, since each file may have a rescale of its own."""
         common = self._display
-        for frame in frames:
-            values = decoded(frame)
-            own = display_from(frame.header) if len(self._parts) > 1 else common
-            if (own.slope, own.intercept) != (common.slope, common.intercept):
-                values = (own.rescale(values) - common.intercept) / common.slope
-            yield values
+        own = display_from(frame.header) if len(self._parts) > 1 else common
+        if (own.slope, own.intercept) == (common.slope, common.intercept):
+            return values
+        return (own.rescale(values) - common.intercept) / common.slope
 
     def _full_frame(self, frame: Frame) -> np.ndarray:
         stream = self._codestream(frame)

@@ -7,6 +7,7 @@ import re
 
 from pydicom import Dataset
 
+from ..terms import is_known_view
 from .tags import functional_groups, items, number, sop_class, term, text, values
 from .views import DISPLACED, SPECIMEN, modifiers_in, view_in
 
@@ -23,6 +24,8 @@ _CT_CLASSES = {_STORAGE + end for end in ("2", "2.1", "2.2")}
 _TOMOSYNTHESIS_CLASS = _STORAGE + "13.1.3"
 _CAPTURE_CLASSES = {_STORAGE + end for end in ("7", "7.1", "7.2", "7.3", "7.4")}
 _HOLOGIC_PRIVATE_GROUP = 0x7E01
+_LARGEST_CT_SIDE = 1024
+_MOST_MAGNIFICATION = 3  # Distances that give more are in different units.
 _POSSIBLE_MODALITIES = {"", "MG", "RG", "CR", "DX", "DR", "OT", "SC"}
 _BREAST = re.compile(r"BREAST|MAMM|SEIN|BRUST|MAMA")
 _BIOPSY = re.compile(r"STEREO|(PRE|POST)_?(FIRE|BIOPSY|MARKER)|TOMO_SCOUT")
@@ -122,14 +125,34 @@ def exclusion_of(dataset: Dataset) -> str | None:
     return None
 
 
+def magnification_of(dataset: Dataset) -> float:
+    """The stated factor. Without one, what the two distances give, or else the calibrated size of a pixel."""
+    if (factor := number(dataset, "EstimatedRadiographicMagnificationFactor")) >= 1:
+        return factor
+    pairs = [("DistanceSourceToDetector", "DistanceSourceToPatient")]
+    if term(dataset, "PixelSpacingCalibrationType"):
+        pairs.append(("ImagerPixelSpacing", "PixelSpacing"))
+    lengths = ((number(dataset, at_detector), number(dataset, at_breast)) for at_detector, at_breast in pairs)
+    return next((far / near for far, near in lengths if 0 < near < far <= _MOST_MAGNIFICATION * near), 1.0)
+
+
 def _other_anatomy(dataset: Dataset) -> str | None:
     modality = term(dataset, "Modality") or _OTHER_CLASSES.get(sop_class(dataset), "")
-    if modality not in _POSSIBLE_MODALITIES:
+    if modality not in _POSSIBLE_MODALITIES and not (modality == "CT" and _is_tomosynthesis_as_ct(dataset)):
         return f"is not a mammogram: its modality is {modality}"
     part = term(dataset, "BodyPartExamined")
     if part and modality != "MG" and sop_class(dataset) not in _MAMMOGRAPHY_CLASSES and not _BREAST.search(part):
         return f"is not a mammogram: its body part is {part}"
     return None
+
+
+def _is_tomosynthesis_as_ct(dataset: Dataset) -> bool:
+    """A CT scan that plans radiotherapy names the breast too, so it takes one more mark of mammography."""
+    swept = term(dataset, "TomoClass") == "TOMOSYNTHESIS" or {"TOMO", "TOMOSYNTHESIS"} & {*_image_types(dataset)}
+    large = min(number(dataset, "Rows"), number(dataset, "Columns")) > _LARGEST_CT_SIDE
+    return bool(
+        _BREAST.search(term(dataset, "BodyPartExamined")) and (swept or large or is_known_view(view_in(dataset)))
+    )
 
 
 def _image_types(dataset: Dataset) -> list[str]:
@@ -171,6 +194,6 @@ def _partial_view(dataset: Dataset) -> str | None:
     for holder in (dataset, *items(dataset, "XRay3DAcquisitionSequence")):
         if _SMALL_PADDLE.search(term(holder, "PaddleDescription")):
             return f"paddle {text(holder, 'PaddleDescription')}"
-        if (factor := number(holder, "EstimatedRadiographicMagnificationFactor")) >= 1.5:
-            return f"magnification {factor:g}"
+        if (factor := magnification_of(holder)) >= 1.5:
+            return f"magnification {factor:.3g}"
     return None

@@ -1,4 +1,4 @@
-"""PNG, JPEG, TIFF, JPEG 2000 and BMP files, through Pillow."""
+"""PNG, JPEG, TIFF, JPEG 2000, BMP, PGM, PPM, GIF and WebP files, through Pillow."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,6 +11,7 @@ from ...errors import UnusableImageError
 from ..mammogram import ImageInfo
 from .sizes import LIMIT_WORDING, check_size
 
+_FORMATS = ("PNG", "JPEG", "TIFF", "JPEG2000", "BMP", "PPM", "GIF", "WEBP")
 _PLAIN_MODES = {"L", "LA", "I", "I;16", "I;16B", "I;16L", "F", "RGB", "RGBA"}
 _ORIENTATION, _TURNED = 0x0112, (5, 6, 7, 8)
 
@@ -21,7 +22,7 @@ def read_picture_info(path: str) -> ImageInfo:
         # Asking a PNG for its EXIF decodes it, and Pillow turns a TIFF by itself.
         if image.format in ("JPEG", "MPO") and image.getexif().get(_ORIENTATION) in _TURNED:
             rows, columns = columns, rows
-        stack = image.format in ("TIFF", "PNG") and _is_stack(image)
+        stack = image.format in ("TIFF", "PNG", "GIF", "WEBP") and _is_stack(image)
     exclusion = "holds several pages, not one mammogram; save each view as its own image" if stack else None
     return ImageInfo(path, shape=(rows, columns), exclusion=exclusion)
 
@@ -44,7 +45,7 @@ def _open(path: str) -> Iterator[ImageFile.ImageFile]:
     # Given a name, Pillow maps an uncompressed TIFF into memory, and scrambles it if it is to be turned.
     with Path(path).open("rb") as stream:
         try:
-            image = Image.open(stream, formats=("PNG", "JPEG", "TIFF", "JPEG2000", "BMP"))
+            image = Image.open(stream, formats=_FORMATS)
         except Image.DecompressionBombError as error:
             raise UnusableImageError(f"claims too many pixels; {LIMIT_WORDING}") from error
         except UnidentifiedImageError as error:

@@ -11,6 +11,22 @@ MAX_PIXELS = 120_000_000  # a 24 x 30 cm film scanned at 25 micrometres has 115 
 MIN_SIDE = 16
 LIMIT_WORDING = f"the limit is {MAX_PIXELS // 10**6} million, more than any mammogram has"
 
+_LONGEST_MM = 500  # The largest cassette is 35 x 43 cm.
+_SHORTEST_MM = 60
+_THUMBNAIL_SIDE = 512  # A smaller picture may be a cut-out of any size.
+_SCREEN_DPI = (72, 96)
+
+
+def spacing_problem(shape: tuple[int, int], spacing_mm: tuple[float, float]) -> str | None:
+    """Why this cannot be the size of a mammogram's pixel."""
+    for dpi in _SCREEN_DPI:
+        if np.allclose(spacing_mm, 25.4 / dpi, rtol=2e-4):
+            return f"its pixel size is a screen's {dpi} dpi"
+    length_mm = max(np.multiply(shape, spacing_mm))
+    if length_mm > _LONGEST_MM or (length_mm < _SHORTEST_MM and max(shape) >= _THUMBNAIL_SIDE):
+        return f"its pixel size of {max(spacing_mm):.3g} mm would make the image {length_mm / 10:.1f} cm long"
+    return None
+
 
 def check_size(rows: int, columns: int) -> None:
     if rows * columns > MAX_PIXELS:

@@ -37,6 +37,12 @@ SKIPPED = [
     ({"PaddleDescription": "7.5CM SPOT"}, "paddle 7.5CM SPOT"),
     ({"PaddleDescription": "10cm Mag"}, "paddle"),
     ({"EstimatedRadiographicMagnificationFactor": 1.5}, "magnification 1.5"),
+    ({"DistanceSourceToDetector": 650, "DistanceSourceToPatient": 361}, "magnification 1.8"),
+    (
+        {"ImagerPixelSpacing": [0.09] * 2, "PixelSpacing": [0.05] * 2, "PixelSpacingCalibrationType": "GEOMETRY"},
+        "magnification 1.8",
+    ),
+    ({"Modality": "CT", "BodyPartExamined": "BREAST", "ViewPosition": None, **typed("AXIAL")}, "modality is CT"),
     ({"QualityControlImage": "YES"}, "quality control"),
     ({"Modality": "CT"}, "modality is CT"),
     ({"Modality": None, "SOPClassUID": uid.MRImageStorage}, "modality is MR"),
