@@ -7,6 +7,7 @@ require("monai", "MammoDensityLib.monai")
 
 from .density_network import DensityNetwork
 from .evaluator import DensityEvaluator
+from .export_bundle import find_bundle
 from .transforms import LoadMammogramd, ScoreMammogramd
 
-__all__ = ["DensityEvaluator", "DensityNetwork", "LoadMammogramd", "ScoreMammogramd"]
+__all__ = ["DensityEvaluator", "DensityNetwork", "LoadMammogramd", "ScoreMammogramd", "find_bundle"]

@@ -1,6 +1,7 @@
 """A MONAI bundle around a self-contained model folder."""
 
 import json
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,7 @@ import torch
 
 from ..categories import CATEGORIES, RESEARCH_ONLY
 from ..errors import MammoDensityError
-from ..models.bundle import BUNDLE_FILE
+from ..models.bundle import BUNDLE_FILE, model_hash, read_bundle
 from ..models.export import export_model
 from ..models.model import Model
 from ..storage.atomic import atomic_path
@@ -21,7 +22,6 @@ _SCHEMA = "https://github.com/Project-MONAI/MONAI-extra-test-data/releases/downl
 _OURS = "MammoDensityLib.monai"
 _INFERENCE = {
     "imports": ["$import pathlib"],
-    "bundle_root": ".",
     "dataset_dir": "$@bundle_root + '/images'",
     "output_dir": "$@bundle_root + '/eval'",
     "model_dir": "$@bundle_root + '/models'",
@@ -56,7 +56,7 @@ With `mammodensity` and `fire` installed, this writes each image's scores to `ev
 
     python -m monai.bundle run --config_file configs/inference.json --dataset_dir IMAGES
 
-From another folder, or once the bundle has moved, add `--bundle_root`. `--profile` takes a site profile.
+`--profile` takes a site profile. Once the bundle has moved, MONAI's other commands need `--bundle_root`.
 `models/` is also a model folder for `mammodensity analyze --model`, which combines an exam's views.
 The network reads that folder's checked safetensors; `model.pt` is a copy for MONAI's `load` and exporters.
 """
@@ -64,6 +64,7 @@ The network reads that folder's checked safetensors; `model.pt` is a copy for MO
 
 def export_bundle(model: Model, out: Path) -> None:
     folder, bundle = out / "models", model.bundle
+    root = {"_target_": f"{_OURS}.find_bundle", "exported_to": str(out.absolute()), "wanted_hash": model.hash}
     files = {
         "LICENSE": f"{bundle.licence}\n",
         "docs/README.md": _README.format(
@@ -73,8 +74,7 @@ def export_bundle(model: Model, out: Path) -> None:
             data=bundle.training_data.description,
             licence=bundle.licence,
         ),
-        # MONAI's tools are not told where a configuration lies, so it says so itself.
-        "configs/inference.json": _json(_INFERENCE | {"bundle_root": str(out.absolute())}),
+        "configs/inference.json": _json({"bundle_root": root, **_INFERENCE}),
         "configs/metadata.json": _json(_metadata(model)),
     }
     taken = [name for name in (*files, "models/model.pt") if (out / name).exists()]
@@ -86,6 +86,17 @@ def export_bundle(model: Model, out: Path) -> None:
     for name, text in files.items():
         with atomic_path(out / name) as scratch:
             scratch.write_text(text, encoding="utf-8")
+
+
+def find_bundle(exported_to: str, wanted_hash: str) -> str:
+    """The folder of the bundle with this model. MONAI tells a configuration where it lies in one way only:
+    ``run`` puts the folder second on Python's path.
+    """
+    for root in (*sys.path[1:2], ".", exported_to):
+        folder = Path(root, "models")
+        if (folder / BUNDLE_FILE).is_file() and model_hash(folder, read_bundle(folder)) == wanted_hash:
+            return root
+    raise MammoDensityError(f"The bundle is no longer in {exported_to}. Give its folder as --bundle_root.")
 
 
 def _metadata(model: Model) -> dict[str, Any]:

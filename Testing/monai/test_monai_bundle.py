@@ -1,5 +1,6 @@
 import json
 import shutil
+import sys
 
 import numpy as np
 import pydicom
@@ -63,6 +64,22 @@ def test_monai_verifies_the_bundle_and_runs_it_to_our_numbers(model, images, tmp
     for scores, exam in zip(found["images"], ours.exams, strict=True):
         assert_same(scores, exam.images[0])
     shutil.rmtree(tmp_path)  # It holds hundreds of megabytes.
+
+
+def test_a_bundle_runs_where_it_has_been_moved_and_never_with_another_bundles_model(images, tmp_path, monkeypatch):
+    monkeypatch.setattr(sys, "path", [*sys.path])  # MONAI adds to it.
+    first, moved = tmp_path / "first", tmp_path / "moved"
+    assert main(["export-model", "--format", "monai", "--out", str(first)]) == 0
+    first.rename(moved)
+    assert main(["export-model", "--format", "monai", "--model", "default-1", "--out", str(first)]) == 0
+    config = str(moved / "configs/inference.json")
+    with pytest.raises(RuntimeError) as caught:  # Only `run` tells a configuration where it lies.
+        monai_bundle.verify_net_in_out("network_def", str(moved / "configs/metadata.json"), config)
+    assert "--bundle_root" in str(caught.value.__cause__)
+    monai_bundle.run(config_file=config, dataset_dir=str(images))
+    found = json.loads((moved / "eval/predictions.json").read_bytes())
+    assert_same(found["images"][0], analyze(images, workers=0).exams[0].images[0])
+    shutil.rmtree(tmp_path)
 
 
 def test_the_transforms_work_around_a_data_loader_and_keep_what_is_unfamiliar(images, tmp_path):
