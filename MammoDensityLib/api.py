@@ -60,7 +60,7 @@ class Analyzer:
         self._listener = progress if isinstance(progress, Listener) else TERMINAL if progress else SILENT
         self._options: dict[str, Any] = {"level": level, "force": force, "workers": workers, "scheduler": scheduler}
         self._options["notify"] = self._listener.notify if progress else None
-        models = [*model] if isinstance(model, list | tuple) else [model] if model else []
+        models = _one_or_several(model)
         self._pipeline = Pipeline(
             [*map(_path, models)], None if profile is None else _path(profile), device, readout=readout, **self._options
         )
@@ -82,7 +82,7 @@ class Analyzer:
             raise MammoDensityError("Give either files and folders, or a manifest.")
         sources = [] if paths is None else [*as_sources(paths)]
         to = Destinations(**{name: _path(path) for name, path in _take(options, Destinations).items() if path})
-        plan = StudyOptions(**_take(options, StudyOptions))
+        plan = StudyOptions(**{name: _study_option(name, own) for name, own in _take(options, StudyOptions).items()})
         _refuse_unknown(options, "analyze")
         to.check(_files(sources), [*_files([manifest, plan.join, plan.decisions]), *self._pipeline.files])
         study, notes = open_study(plan, to.json), []
@@ -156,7 +156,7 @@ class Analyzer:
         return outcome_of(fit, out, manifest.notes)
 
     def evaluate(
-        self, table: Table, out: PathLike | None = None, *, by: Sequence[str] = (), compare: Sequence[PathLike] = ()
+        self, table: Table, out: PathLike | None = None, *, by: Sequence[str] = (), compare: Models = ()
     ) -> "Evaluation":
         """Measure the model against the labels of ``table``. The folder ``out`` gets metrics.json and report.html."""
         from .evaluation.breakdown import check_group_count, find_columns
@@ -167,8 +167,8 @@ class Analyzer:
         pipeline = self._pipeline
         files = [_path(out) / name for name in ("metrics.json", "report.html")] if out else []
         manifest = self._read_for({path.name: path for path in files}, table)
-        columns = find_columns([by] if isinstance(by, str) else by, manifest.columns)
-        others = [self._to_compare(folder) for folder in dict.fromkeys(compare)]
+        columns = find_columns(_one_or_several(by), manifest.columns)
+        others = [self._to_compare(folder) for folder in dict.fromkeys(map(_path, _one_or_several(compare)))]
         selection = select(self._scan(manifest), pipeline.scorer.bundles, manifest.notes)
         for column in columns:
             check_group_count(column, selection.exams)
@@ -272,6 +272,18 @@ def _table_of(sources: list[Any], manifest: Table, plan: StudyOptions) -> Manife
     if manifest is not None or not all(isinstance(source, str) for source in sources):
         raise MammoDensityError("A pattern reads the names of files and folders, so it goes with those alone.")
     return manifest_from_paths(sources, plan.pattern, date_order=plan.date_order)
+
+
+def _study_option(name: str, value: Any) -> Any:
+    if name == "join" or value is None or isinstance(value, str):
+        return value
+    if not isinstance(value, os.PathLike):
+        raise MammoDensityError(f"The option {name} must be text; found {type(value).__name__}.")
+    return os.fspath(value)
+
+
+def _one_or_several(value: Any) -> list[Any]:
+    return [*value] if isinstance(value, Iterable) and not isinstance(value, str) else [value] if value else []
 
 
 def _path(path: object) -> Path:

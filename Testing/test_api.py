@@ -2,6 +2,7 @@
 
 import json
 import re
+from datetime import date
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +12,7 @@ import pytest
 import torch
 from PIL import Image
 
-from MammoDensityLib import Analyzer, MammoDensityError, Result, adapt, analyze, evaluate
+from MammoDensityLib import Analyzer, ImageInfo, MammoDensityError, Mammogram, Result, adapt, analyze, evaluate
 from MammoDensityLib.cli import main
 from MammoDensityLib.io.read import read_mammogram
 from MammoDensityLib.phantom import write_exam
@@ -120,3 +121,43 @@ def test_remarks_are_kept_for_a_caller_who_prints_nothing(table):
 def test_a_mistake_raises_our_own_error(call, message):
     with pytest.raises(MammoDensityError, match=message):
         call()
+
+
+@pytest.mark.parametrize(
+    "day", [date(2020, 1, 31), pandas.Timestamp("2020-01-31 10:30"), np.datetime64("2020-01-31"), "20200131"], ids=repr
+)
+def test_metadata_from_a_data_frames_row_is_stored_as_plain_text_and_numbers(exam, day):
+    row = {"age_years": np.int64(57), "kvp": np.float32(28), "force_n": np.nan, "manufacturer": np.nan}
+    info = ImageInfo("a", "1", study_date=day, spacing_mm=np.float32([0.5, 0.5]), columns={"BMI": np.int64(24)}, **row)
+    analyze(Mammogram(read_mammogram(exam[0]).pixels, info), workers=0, json="result.json", csv="exams.csv")
+    [stored] = Result.from_dict(json.loads(Path("result.json").read_bytes())).exams
+    [image] = stored.images
+    assert (stored.study_date, stored.age_years) == ("2020-01-31", 57)
+    assert (image.kvp, image.force_n, image.manufacturer) == (28, None, None)
+    assert (image.spacing_mm, image.columns) == ((0.5, 0.5), {"BMI": "24"})
+
+
+@pytest.mark.parametrize(
+    ("name", "value"), [("study_date", "03/04/2020"), ("age_years", "old"), ("shape", 3), ("columns", "BMI")]
+)
+def test_metadata_that_cannot_be_read_is_named(exam, name, value):
+    result = analyze(Mammogram(read_mammogram(exam[0]).pixels, ImageInfo("a", **{name: value})), workers=0)
+    assert result.skipped[0].reason.startswith(f"ImageInfo.{name} must be")
+
+
+def test_a_path_serves_as_a_pattern(exam):
+    Path("archive/007").mkdir(parents=True)
+    Path("archive/007/view.dcm").write_bytes(exam[0].read_bytes())
+    assert analyze("archive", pattern=Path("{patient_id}", "*.dcm"), workers=0).exams[0].patient_id == "007"
+
+
+@pytest.mark.parametrize("option", ["pattern", "join_on", "before", "opposite", "decisions"])
+def test_an_option_that_is_no_text_is_named(option):
+    with pytest.raises(MammoDensityError, match=f"The option {option} must be text; found date"):
+        analyze("archive", join=pandas.DataFrame({"patient_id": ["1"]}), **{option: date(2020, 1, 31)})
+
+
+@pytest.mark.parametrize("model", ["default-1", Path("default-1")])
+def test_one_model_to_compare_needs_no_list(table, model):
+    evaluation = evaluate(table.head(2), compare=model, workers=0)
+    assert len({readout.model + readout.name for readout in evaluation.vas.readouts}) > 2

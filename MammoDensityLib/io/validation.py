@@ -1,7 +1,11 @@
 """Checks on the images and metadata that a caller builds in memory."""
 
+import math
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
-from numbers import Real
+from datetime import date
+from typing import Any
 
 import numpy as np
 
@@ -9,6 +13,7 @@ from ..errors import UnusableImageError
 from ..reasons import as_reasons
 from .images.sizes import check_size
 from .mammogram import ImageInfo
+from .tables.dates import read_dates
 from .terms import side_of, view_of
 
 KINDS = ("ffdm", "synthetic", "film", "raw", "projection", "unknown")
@@ -16,26 +21,18 @@ _SLACK = 1e-3
 
 
 def checked_info(info: ImageInfo) -> ImageInfo:
-    """The same metadata with identifiers as text, and side and view in their standard spelling."""
+    """The same metadata as plain text and numbers, with the side, view and date in their standard spelling."""
     if not isinstance(info, ImageInfo):
         raise UnusableImageError(f"Mammogram.info must be an ImageInfo; found {type(info).__name__}")
-    laterality = side_of(_text(info.laterality))
-    if _text(info.laterality) and laterality is None:
-        raise UnusableImageError(f"ImageInfo.laterality must be L, R or None; found {info.laterality!r}")
-    if info.kind not in KINDS:
-        raise UnusableImageError(f"ImageInfo.kind must be one of {', '.join(KINDS)}; found {info.kind!r}")
-    spacing = info.spacing_mm
-    if spacing is not None and not (np.shape(spacing) == (2,) and all(map(_is_length, spacing))):
-        raise UnusableImageError(f"ImageInfo.spacing_mm must be two positive numbers, or None; found {spacing!r}")
-    return replace(
-        info,
-        path=str(info.path),
-        patient_id=_text(info.patient_id),
-        exam_id=_text(info.exam_id),
-        laterality=laterality,
-        view=view_of(_text(info.view)),
-        cautions=as_reasons(info.cautions),
-    )
+    plain: dict[str, Any] = {name: _text(getattr(info, name)) for name in _TEXTS}
+    for name, (expected, convert) in _CONVERSIONS.items():
+        given = getattr(info, name)
+        try:
+            plain[name] = None if _is_missing(given) and name not in ("kind", "columns") else convert(given)
+        except (ArithmeticError, LookupError, TypeError, ValueError):
+            raise UnusableImageError(f"ImageInfo.{name} must be {expected}; found {given!r}") from None
+    view, cautions = view_of(_text(info.view)), as_reasons(info.cautions)
+    return replace(info, path=str(info.path), view=view, cautions=cautions, **plain)
 
 
 def checked_pixels(pixels: np.ndarray) -> np.ndarray:
@@ -56,9 +53,47 @@ def checked_pixels(pixels: np.ndarray) -> np.ndarray:
     return np.clip(pixels, 0, 1) if low < 0 or high > 1 else pixels
 
 
-def _is_length(value: object) -> bool:
-    return isinstance(value, Real) and 0 < float(value) < np.inf
+def _is_missing(value: object) -> bool:
+    """An empty cell of a DataFrame is NaN, NaT or NA."""
+    return not value.strip() if isinstance(value, str) else value is None or str(value) in ("nan", "NaT", "<NA>")
 
 
 def _text(value: object) -> str | None:
-    return None if value is None else str(value).strip() or None
+    return None if _is_missing(value) else str(value).strip()
+
+
+def _side(value: object) -> str:
+    if side := side_of(str(value).strip()):
+        return side
+    raise ValueError
+
+
+def _iso_date(value: object) -> str:
+    with suppress(ValueError):  # An anonymised date may lie outside the years that a table's may.
+        return date.fromisoformat(str(value)).isoformat()
+    return read_dates([str(value)]).iso[str(value)]
+
+
+def _number(value: Any) -> float:
+    if not math.isfinite(number := float(value)):
+        raise ValueError
+    return number
+
+
+def _positive_pair(value: Any) -> tuple[float, ...]:
+    if np.shape(value) != (2,) or min(pair := tuple(map(_number, value))) <= 0:
+        raise ValueError
+    return pair
+
+
+_TEXTS = ("patient_id", "exam_id", "manufacturer", "scanner_model", "sop_instance_uid", "tissue_mask")
+_CONVERSIONS: dict[str, tuple[str, Callable[[Any], object]]] = {
+    "laterality": ("L, R or None", _side),
+    "kind": (f"one of {', '.join(KINDS)}", lambda value: KINDS[KINDS.index(value)]),
+    "study_date": ("a date, or text such as 2020-01-31", _iso_date),
+    "age_years": ("a number, or None", int),
+    "spacing_mm": ("two positive numbers, or None", _positive_pair),
+    "shape": ("two positive numbers, or None", lambda value: tuple(map(int, _positive_pair(value)))),
+    "columns": ("a mapping", lambda value: {str(name): str(cell) for name, cell in dict(value).items()}),
+    **dict.fromkeys(("thickness_mm", "force_n", "kvp"), ("a number, or None", _number)),
+}
