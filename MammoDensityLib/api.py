@@ -24,6 +24,7 @@ from .io.tables.pattern import manifest_from_paths
 from .io.tables.sheet import Table
 from .pipeline.pipeline import PathLike, Pipeline
 from .progress import SILENT, TERMINAL, Listener
+from .storage.documents import write_json
 
 if TYPE_CHECKING:
     from .adaptation.summary import Adaptation
@@ -162,7 +163,7 @@ class Analyzer:
         from .evaluation.breakdown import check_group_count, find_columns
         from .evaluation.collect import Collector
         from .evaluation.labelled_exams import has_label, select
-        from .evaluation.metrics import evaluate, write_metrics
+        from .evaluation.metrics import evaluate
 
         pipeline = self._pipeline
         files = [_path(out) / name for name in ("metrics.json", "report.html")] if out else []
@@ -186,7 +187,7 @@ class Analyzer:
         if files:
             from .reports.evaluation_report import write_report
 
-            write_metrics(evaluation, files[0])
+            write_json(files[0], evaluation.to_dict())
             write_report(evaluation, files[1])
         return evaluation
 

@@ -1,51 +1,19 @@
 """Recipes: TOML files that hold every choice of a run. Each key is declared once, with the rule for its value."""
 
-import difflib
-import math
 import tomllib
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import MISSING, dataclass, fields
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Self, get_args
 
 from MammoDensityLib.categories import CATEGORIES
 from MammoDensityLib.errors import MammoDensityError
-from MammoDensityLib.storage.documents import to_plain
+from MammoDensityLib.storage.documents import InvalidKeysError, build, to_plain
+from MammoDensityLib.storage.rules import POSITIVE, TEXT, list_of, number, one_of, whole
 
 RECIPES = Path(__file__).parent / "recipes"
 SMALLEST_SIDE = 32
 MAY_CHANGE = "A resumed run may change this key."
-
-
-@dataclass(frozen=True)
-class Rule:
-    expected: str
-    holds: Callable[[Any], bool]
-
-
-def one_of(*choices: str) -> Rule:
-    return Rule(f"one of {', '.join(choices)}", lambda value: value in choices)
-
-
-def whole(least: int, most: int = 10**9) -> Rule:
-    return Rule(f"a whole number from {least} to {most:,}", lambda value: type(value) is int and least <= value <= most)
-
-
-def number(expected: str, holds: Callable[[float], bool]) -> Rule:
-    return Rule(expected, lambda value: type(value) in (int, float) and math.isfinite(value) and holds(value))
-
-
-def list_of(count: int, each: Rule) -> Rule:
-    return Rule(
-        f"{count} values, each {each.expected}",
-        lambda value: isinstance(value, list | tuple) and len(value) == count and all(map(each.holds, value)),
-    )
-
-
-TEXT = Rule("text", lambda value: isinstance(value, str) and bool(value.strip()))
-FLAG = Rule("true or false", lambda value: isinstance(value, bool))
-POSITIVE = number("a number above 0", lambda value: value > 0)
-NOT_NEGATIVE = number("a number of at least 0", lambda value: value >= 0)
 PRECISION = one_of("auto", "fp32", "fp16", "bf16")
 HELD_OUT_SHARE = number("a number above 0 and under 0.5", lambda value: 0 < value < 0.5)
 CLASS_SHARES = list_of(len(CATEGORIES), POSITIVE)
@@ -65,25 +33,11 @@ class Recipe:
     @classmethod
     def checked(cls, keys: Mapping[str, Any]) -> Self:
         """Check every key, and name all that are wrong at once."""
-        rules = {field.name: get_args(field.type)[1] for field in fields(cls)}
-        needed = (field.name for field in fields(cls) if field.default is MISSING)
-        problems = [f"{name} is missing" for name in needed if name not in keys]
-        for key, value in keys.items():
-            if key not in rules:
-                close = difflib.get_close_matches(key, rules, n=1)
-                hint = f"did you mean {close[0]}?" if close else f"the keys are base, {', '.join(rules)}"
-                problems.append(f"unknown key {key!r}; {hint}")
-            elif not rules[key].holds(value):
-                problems.append(f"{key} must be {rules[key].expected}; found {value!r}")
-        if problems := [*problems, *cls.conflicts(keys)]:
-            raise MammoDensityError("\n  ".join([f"The recipe {keys.get('name')} cannot be used:", *problems]))
-        values: dict[str, Any] = {key: tuple(own) if isinstance(own, list) else own for key, own in keys.items()}
-        return cls(**values)
-
-    @staticmethod
-    def conflicts(keys: Mapping[str, Any]) -> Iterator[str]:
-        """Keys that are each valid, and cannot go together."""
-        return iter(())
+        try:
+            return build(cls, keys, strict=True)
+        except InvalidKeysError as error:
+            lines = [f"The recipe {keys.get('name')} cannot be used:", *error.args]
+            raise MammoDensityError("\n  ".join(lines)) from None
 
     def fixed_settings(self) -> dict[str, Any]:
         """The keys that a resumed run may not change, as JSON gives them back."""

@@ -1,7 +1,5 @@
 """``metrics.json``: all the figures, what they rest on, and their warnings. Field names are its keys."""
 
-import json
-import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -11,7 +9,6 @@ from ..errors import MammoDensityError
 from ..results import ModelSummary, Skipped
 from ..statistics.arrays import json_ready
 from ..statistics.bootstrap import DRAWS, TAIL
-from ..storage.atomic import atomic_path
 from ..version import __version__
 from .birads_assessment import BiradsAssessment, assess_birads
 from .breakdown import Breakdown, by_familiarity
@@ -114,11 +111,6 @@ def evaluate(collected: Collector, selection: Selection, model: ModelSummary) ->
     others = [*collected.duplicates.warnings(), *selection.warnings, *sorted(collected.warnings)]
     others += _about_percent_dense(evaluation.percent_dense, collected.percent_dense_labels)
     return replace(evaluation, warnings=tuple(_warnings(evaluation, others)))
-
-
-def write_metrics(evaluation: Evaluation, path: str | os.PathLike[str]) -> None:
-    with atomic_path(path) as scratch:
-        scratch.write_text(json.dumps(evaluation.to_dict(), indent=1, allow_nan=False) + "\n", encoding="utf-8")
 
 
 def _about_percent_dense(assessment: PercentDenseAssessment | None, labels: int) -> Iterator[str]:

@@ -1,8 +1,6 @@
 """``bundle.json``: a model folder's description of itself. Imports without torch."""
 
 import hashlib
-import json
-import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -10,8 +8,7 @@ from typing import Any
 
 from ..errors import MammoDensityError
 from ..preprocessing.spec import Preprocessing
-from ..storage.atomic import atomic_path
-from ..storage.documents import read_document, to_plain
+from ..storage.documents import read_document, to_plain, write_json
 from ..uncertainty.head_kinds import OUTPUT_COUNTS, Head
 
 FORMAT_VERSION = 1
@@ -19,7 +16,6 @@ BUNDLE_FILE = "bundle.json"
 WEIGHTS_FILE = "weights.safetensors"
 
 _KINDS = {"birads": ["categories"], "vas": [kind for kind in OUTPUT_COUNTS if kind != "categories"]}
-_LONGEST_SIDE = 8192
 
 
 @dataclass(frozen=True)
@@ -48,36 +44,26 @@ class Bundle:
     notes: tuple[str, ...] = ()
     weights_sha256: str | None = field(default=None, compare=False, repr=False)
 
+    @staticmethod
+    def conflicts(keys: Mapping[str, Any]) -> Iterator[str]:
+        for name, head in keys["heads"].items():
+            if name not in _KINDS:
+                yield f"its heads must be birads, vas or both; found {name}"
+            elif head["kind"] not in _KINDS[name]:
+                yield f"the kind of the {name} head must be {' or '.join(_KINDS[name])}; found {head['kind']!r}"
+            elif head["kind"] == "regression" and head.get("residual_sd") is None:
+                yield "a regression head needs its residual_sd"
+
 
 def read_bundle(folder: Path) -> Bundle:
     for name in (BUNDLE_FILE, WEIGHTS_FILE):
         if not (folder / name).is_file():
             raise MammoDensityError(f"{folder} is not a model folder: it has no {name}.")
-    bundle = read_document(Bundle, folder / BUNDLE_FILE, what="model description", newest=FORMAT_VERSION)
-    for fault in _faults(bundle):
-        raise MammoDensityError(f"The model description {folder / BUNDLE_FILE} is damaged: {fault}.")
-    return bundle
-
-
-def _faults(bundle: Bundle) -> Iterator[str]:
-    rows, columns = bundle.preprocessing.rows, bundle.preprocessing.columns
-    if not (min(rows, columns) > 0 and max(rows, columns) <= _LONGEST_SIDE):
-        yield f"the input's rows and columns must be from 1 to {_LONGEST_SIDE}; found {rows} and {columns}"
-    if not bundle.heads.keys() <= _KINDS.keys():
-        yield f"its heads must be birads, vas or both; found {', '.join(bundle.heads)}"
-    for name, head in bundle.heads.items():
-        if head.kind not in _KINDS[name]:
-            yield f"the kind of the {name} head must be {' or '.join(_KINDS[name])}; found {head.kind!r}"
-        if head.kind == "regression" and (head.residual_sd is None or not 0 <= head.residual_sd < math.inf):
-            yield f"a regression head needs its residual_sd; found {head.residual_sd}"
-        if not all(math.isfinite(score) for each in head.calibrations.values() for score in each.scores):
-            yield f"the {name} head has calibration scores that are not numbers"
+    return read_document(Bundle, folder / BUNDLE_FILE, what="model description", newest=FORMAT_VERSION)
 
 
 def write_bundle(folder: Path, bundle: Bundle) -> None:
-    document = {"format_version": FORMAT_VERSION, **to_plain(bundle)}
-    with atomic_path(folder / BUNDLE_FILE) as scratch:
-        scratch.write_text(json.dumps(document, indent=1, allow_nan=False) + "\n", encoding="utf-8")
+    write_json(folder / BUNDLE_FILE, {"format_version": FORMAT_VERSION, **to_plain(bundle)})
 
 
 def model_hash(folder: Path, bundle: Bundle) -> str:

@@ -1,9 +1,7 @@
 """What a bundle runs. MONAI's own evaluators need Ignite, and stop at the first file that is no mammogram."""
 
-import json
 from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import torch
@@ -11,7 +9,7 @@ from monai.data import Dataset
 from monai.inferers import Inferer
 
 from ..errors import MammoDensityError, UnusableImageError
-from ..storage.atomic import atomic_path
+from ..storage.documents import write_json
 
 
 @dataclass(frozen=True)
@@ -40,8 +38,7 @@ class DensityEvaluator:
             cause = skipped[0]["reason"] if skipped else "there are no files; give their folder as --dataset_dir"
             raise MammoDensityError(f"No mammogram was analysed: {cause}.")
         document = {"format_version": 1, "images": images, "skipped": skipped}
-        with atomic_path(Path(self.output)) as scratch:
-            scratch.write_text(json.dumps(document, indent=1, allow_nan=False) + "\n", encoding="utf-8")
+        write_json(self.output, document)
         return document
 
 

@@ -1,8 +1,11 @@
 """What a model folder says about its input, and what preprocessing returns."""
 
 from dataclasses import dataclass
+from typing import Annotated
 
 import numpy as np
+
+from ..storage.rules import whole
 
 
 @dataclass(frozen=True)
@@ -10,8 +13,8 @@ class Preprocessing:
     """``name`` is breast, matthews, squires or upright. A released name never changes its meaning."""
 
     name: str
-    rows: int
-    columns: int
+    rows: Annotated[int, whole(1, 8192)]
+    columns: Annotated[int, whole(1, 8192)]
 
 
 @dataclass(frozen=True)

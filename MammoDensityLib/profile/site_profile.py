@@ -1,6 +1,5 @@
 """The site profile: one JSON file of parameters, scores and hashes. It holds no identifier and no path."""
 
-import json
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,8 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ..storage.atomic import atomic_path
-from ..storage.documents import read_document, to_plain
+from ..storage.documents import read_document, to_plain, write_json
 from ..uncertainty.conformal import Calibration, patients_needed
 from ..uncertainty.vas_estimates import VasEstimates
 from .corrections import LastLayer, VasScale
@@ -126,6 +124,4 @@ def read_profile(path: str | os.PathLike[str]) -> SiteProfile:
 
 
 def write_profile(path: str | os.PathLike[str], profile: SiteProfile) -> None:
-    document = {"format_version": FORMAT_VERSION, **to_plain(profile)}
-    with atomic_path(path) as scratch:
-        scratch.write_text(json.dumps(document, indent=1, allow_nan=False) + "\n", encoding="utf-8")
+    write_json(path, {"format_version": FORMAT_VERSION, **to_plain(profile)})

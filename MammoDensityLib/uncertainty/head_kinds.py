@@ -2,7 +2,9 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Annotated
 
+from ..storage.rules import NOT_NEGATIVE
 from .conformal import Calibration
 
 OUTPUT_COUNTS = {"categories": 4, "regression": 1, "classification": 100, "ordinal": 100}
@@ -20,6 +22,6 @@ class Head:
 
     kind: str
     source: str | None = None
-    residual_sd: float | None = None
+    residual_sd: Annotated[float | None, NOT_NEGATIVE] = None
     calibrations: Mapping[str, Calibration] = field(default_factory=dict)
     site_spread: float = 0.0

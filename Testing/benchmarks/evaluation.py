@@ -8,8 +8,8 @@ import resource
 import time
 from pathlib import Path
 
-from MammoDensityLib.evaluation.metrics import write_metrics
 from MammoDensityLib.reports.evaluation_report import write_report
+from MammoDensityLib.storage.documents import write_json
 from Testing.evaluation.simulated import evaluation_of, simulated_exams, simulated_profile
 
 
@@ -22,7 +22,7 @@ def main():
     evaluation = evaluation_of(
         simulated_exams(options.images // 4), profile=simulated_profile(), by=["room name", "view"]
     )
-    write_metrics(evaluation, options.out / "metrics.json")
+    write_json(options.out / "metrics.json", evaluation.to_dict())
     write_report(evaluation, options.out / "report.html")
     print(f"{evaluation.counts.images:,} images in {time.process_time() - start:.0f} s of CPU time")
     print(f"Peak memory {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024:.0f} MB (on Linux)")

@@ -8,10 +8,11 @@ import pytest
 from scipy import stats
 
 from MammoDensityLib.errors import MammoDensityError
-from MammoDensityLib.evaluation.metrics import Counts, Overlap, write_metrics
+from MammoDensityLib.evaluation.metrics import Counts, Overlap
 from MammoDensityLib.io.mammogram import Labels
 from MammoDensityLib.profile.site_appearance import SiteAppearance
 from MammoDensityLib.results import Skipped
+from MammoDensityLib.storage.documents import write_json
 from MammoDensityLib.uncertainty.unfamiliar import UNLIKE_TRAINING
 from Testing.evaluation.simulated import (
     SHIFT,
@@ -31,7 +32,7 @@ BIRADS_ONLY = simulated_model(["birads"])
 
 
 def written(evaluation, folder):
-    write_metrics(evaluation, folder / "metrics.json")
+    write_json(folder / "metrics.json", evaluation.to_dict())
     return json.loads((folder / "metrics.json").read_text(encoding="utf-8"), parse_constant=pytest.fail)
 
 

@@ -94,7 +94,7 @@ def test_weights_that_make_no_sense_give_no_numbers(folder, name, value, message
         ("heads other", {"kind": "categories"}, "must be birads, vas or both"),
         ("heads", {}, "not a density model"),
         ("heads", None, "damaged"),
-        ("preprocessing rows", 10**6, "from 1 to 8192"),
+        ("preprocessing rows", 10**6, "from 1 to 8,192"),
         ("preprocessing", {}, "damaged"),
         ("architecture", "other", "Unknown architecture"),
     ],

@@ -37,7 +37,7 @@ def test_every_wrong_key_is_named_at_once():
     for expected in (
         "head is missing",
         "unknown key 'learning_rte'; did you mean learning_rate?",
-        "unknown key 'zebra'; the keys are base, name,",
+        "unknown key 'zebra'; the keys are name, fit,",
         "epochs must be a whole number from 1",
         "size must be 2 values",
         "batch_size must be a whole number",

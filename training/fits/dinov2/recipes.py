@@ -5,22 +5,9 @@ from typing import Annotated, ClassVar
 
 from MammoDensityLib.models.tuned import BLOCKS
 from MammoDensityLib.preprocessing.spec import Preprocessing
+from MammoDensityLib.storage.rules import NOT_NEGATIVE, TEXT, Rule, list_of, number, whole
 
-from ...recipe import (
-    CLASS_SHARES,
-    MAY_CHANGE,
-    NOT_NEGATIVE,
-    PERCENTAGES,
-    PRECISION,
-    SMALLEST_SIDE,
-    TEXT,
-    EpochRecipe,
-    Recipe,
-    Rule,
-    list_of,
-    number,
-    whole,
-)
+from ...recipe import CLASS_SHARES, MAY_CHANGE, PERCENTAGES, PRECISION, SMALLEST_SIDE, EpochRecipe, Recipe
 
 _LARGEST_SIDE = 1036  # Attention takes memory by the square of the patches.
 _RISING = Rule("four rising percentages from 1 to 100", lambda own: PERCENTAGES.holds(own) and own == sorted({*own}))

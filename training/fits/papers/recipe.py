@@ -5,22 +5,10 @@ from dataclasses import dataclass
 from typing import Annotated, Any
 
 from MammoDensityLib.preprocessing.spec import Preprocessing
+from MammoDensityLib.storage.rules import FLAG, NOT_NEGATIVE, list_of, number, one_of, whole
 from MammoDensityLib.uncertainty.head_kinds import OUTPUT_COUNTS
 
-from ...recipe import (
-    CLASS_SHARES,
-    FLAG,
-    HELD_OUT_SHARE,
-    MAY_CHANGE,
-    NOT_NEGATIVE,
-    PRECISION,
-    SMALLEST_SIDE,
-    EpochRecipe,
-    list_of,
-    number,
-    one_of,
-    whole,
-)
+from ...recipe import CLASS_SHARES, HELD_OUT_SHARE, MAY_CHANGE, PRECISION, SMALLEST_SIDE, EpochRecipe
 
 _SHARE_OR_NONE = number("a number from 0 to under 0.5", lambda value: 0 <= value < 0.5)
 

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 from typing import Annotated
 
 from MammoDensityLib.preprocessing.spec import Preprocessing
+from MammoDensityLib.storage.rules import FLAG, TEXT, Rule, list_of
 
-from ...recipe import FLAG, HELD_OUT_SHARE, PERCENTAGES, TEXT, EpochRecipe, Rule, list_of
+from ...recipe import HELD_OUT_SHARE, PERCENTAGES, EpochRecipe
 
 _STRIDE = 32  # The network halves its input five times.
 _SIDES = range(2 * _STRIDE, 1025, _STRIDE)
