@@ -15,11 +15,12 @@ import numpy as np
 from scipy.ndimage import affine_transform
 
 from MammoDensityLib import Analyzer, Mammogram
-from MammoDensityLib.cohort.change import PERCENT_DENSE_NOISE, VAS_NOISE, Agreement, linked
+from MammoDensityLib.cohort.change import linked
+from MammoDensityLib.cohort.repeatability import Agreement
 from MammoDensityLib.io.mammogram import ImageInfo
 from MammoDensityLib.io.read import read_mammogram
 from MammoDensityLib.io.tables.manifest import read_manifest
-from MammoDensityLib.results import ExamResult, ImageResult
+from MammoDensityLib.results import ExamResult, ImageResult, Result
 
 from .common import parser_of
 
@@ -37,27 +38,32 @@ def main() -> None:
     parser.add_argument("--retaken", type=int, default=30, help="how many women to retake in simulation")
     options = parser.parse_args()
     analyzer = Analyzer(options.model, workers=0)
+    everyone = []
     for table in options.tables:
-        exams = [exam for exam in analyzer.analyze(manifest=table).exams if not exam.unfamiliar]
+        result = analyzer.analyze(manifest=table)
+        exams = [exam for exam in result.exams if not exam.unfamiliar]
+        everyone += exams
         print(f"{table}: {len(exams)} familiar exams")
         _print_noise(exams)
         for name, views in ("CC and MLO", ("CC", "MLO")), ("CC", ("CC",)), ("MLO", ("MLO",)):
-            _print_share(f"The other breast, {name}", exams, [*_other_breasts(exams, views)])
+            _print_share(f"The other breast, {name}", result, [*_other_breasts(exams, views)])
         whole = [exam for exam in exams if {(image.laterality, image.view) for image in exam.images} == _VIEWS]
         generator = np.random.default_rng(0)
         retaken = [(exam.images, _retaken(exam, analyzer, generator)) for exam in whole[: options.retaken]]
-        _print_share("Retaken, four views", exams, retaken)
+        _print_share("Retaken, four views", result, retaken)
         labels = {info.path: info.labels.density for info in read_manifest(table).images}
         c, a = ([exam.images for exam in whole if labels[exam.images[0].path] == index] for index in (2, 0))
-        _print_share(f"From c ({len(c)} women) to a ({len(a)})", exams, [*product(c, a)][:_MOST_PAIRS])
+        _print_share(f"From c ({len(c)} women) to a ({len(a)})", result, [*product(c, a)][:_MOST_PAIRS])
+    print("All tables")
+    _print_noise(everyone)
 
 
 def _print_noise(exams: Sequence[ExamResult]) -> None:
-    vas, dense = Agreement(VAS_NOISE), Agreement(PERCENT_DENSE_NOISE)
+    vas, dense = Agreement(), Agreement()
     for exam in exams:
         vas.add({(image.laterality, image.view): image.vas.mean for image in exam.images if image.vas})
         dense.add({(image.laterality, image.view): image.area.percent_dense for image in exam.images if image.area})
-    print(f"  VAS: {vas.measured(1)}\n  Percent dense: {dense.measured(1)}")
+    print(f"  VAS: {vas.measured()}\n  Percent dense: {dense.measured()}")
 
 
 def _other_breasts(exams: Sequence[ExamResult], views: Sequence[str]) -> Iterator[tuple[Images, Images]]:
@@ -89,14 +95,17 @@ def _retaken(exam: ExamResult, analyzer: Analyzer, generator: np.random.Generato
     return analyzer.analyze(images).exams[0].images
 
 
-def _print_share(name: str, exams: Sequence[ExamResult], pairs: Sequence[tuple[Images, Images]]) -> None:
+def _print_share(name: str, result: Result, pairs: Sequence[tuple[Images, Images]]) -> None:
     """Each pair is one woman's two exams. The limit learns from the pairs alone, as it would in a cohort of them."""
+    any_exam = result.exams[0]
     visits = [
-        replace(exams[0], patient_id=str(number), study_date=day, images=tuple(replace(i, columns={}) for i in images))
+        replace(any_exam, patient_id=str(number), study_date=day, images=tuple(replace(i, columns={}) for i in images))
         for number, pair in enumerate(pairs)
         for day, images in zip(("2020-01-01", "2021-01-01"), pair, strict=True)
     ]
-    changes = [exam.change for exam in linked(visits) if exam.change]
+    cohort = linked(visits)
+    cohort.history.judge_by(result.model)
+    changes = [exam.change for exam in cohort if exam.change]
     for measure in "vas", "percent_dense":
         found = [(getattr(change, measure), getattr(change, f"{measure}_limit")) for change in changes]
         if judged := [pair for pair in found if None not in pair]:

@@ -4,7 +4,10 @@ import argparse
 from pathlib import Path
 from typing import Any
 
-_KEYWORDS = ("pattern", "date_order", "join", "join_on", "exam", "before", "opposite", "views", "decisions")
+_KEYWORDS = (
+    *("pattern", "date_order", "join", "join_on"),
+    *("exam", "before", "opposite", "matched_on", "views", "decisions"),
+)
 
 
 def add_study_options(parser: argparse.ArgumentParser) -> None:
@@ -21,6 +24,7 @@ def add_study_options(parser: argparse.ArgumentParser) -> None:
     add("--exam", type=str.lower, choices=("first", "last"), help="which of her exams (default: first)")
     add("--before", metavar="COLUMN", help="the nearest exam before this date in the sheet; without one, --exam's")
     add("--opposite", metavar="COLUMN", help="only the breast opposite this side in the sheet; without one, both")
+    add("--matched-on", metavar="COLUMN", help="the matched set; --opposite gives each control the side of her case")
     add("--views", type=str.upper, choices=("CC", "MLO"), help="only these views")
     add("--decisions", type=Path, metavar="F", help="a reading list's decisions (default: those beside --json)")
 

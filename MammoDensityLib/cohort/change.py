@@ -1,100 +1,23 @@
-"""Each woman's exams, the change from one to the next, and how far two exams of an unchanged woman may differ.
-
-That limit is a repeatability coefficient, estimated from the agreement within single exams. A change is the mean of k
-differences, one for each side and view. At a density of p, as a fraction, its variance is
-
-    4 p (1 - p) (shared + per_view / k)
-
-``per_view`` is the mean squared gap between a breast's CC and MLO views. ``shared`` is what the gap between the two
-breasts has beyond that: it stands for what no number of views averages away, such as one day's compression.
-"""
+"""Each woman's exams, and the change from one to the next."""
 
 from array import array
+from bisect import bisect_left
 from collections import defaultdict, deque
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from datetime import date
 from functools import lru_cache
-from math import isnan, nan, sqrt
+from math import inf, isnan, nan
 from typing import NamedTuple
 
 from ..io.tables.cells import is_missing
 from ..io.tables.sheet import column_key
 from ..pipeline.spool import LazyExams, collect
-from ..results import Change, ExamResult, ImageResult
+from ..results import Change, ExamResult, ImageResult, ModelSummary
+from .repeatability import Agreement, Noise, released_noise
 
 _SCANNER_COLUMNS = {"manufacturer", "scanner", "scannermodel", "machine", "machineid"}
-_Z_95 = 1.96
-_REFERENCE_GAPS = 20  # What the reference counts for beside a cohort's gaps, so that one woman is enough.
-_COHORT_VIEWS = 4  # What the cohort counts for beside a woman's own views.
-_MOST_RATIO = 25  # A gap of over five standard deviations is a wrong image, and not noise.
-
-
-@dataclass(frozen=True)
-class Noise:
-    """Variances, in squared points, at a density of 50%."""
-
-    shared: float
-    per_view: float
-
-    def repeatability_coefficient(self, before: Sequence[float], after: Sequence[float]) -> float:
-        """What the mean difference stays within for 95% of women. It widens when her views changed unequally."""
-        count = len(before)
-        scale = _scale((sum(before) + sum(after)) / (2 * count))
-        differences = [new - old for old, new in zip(before, after, strict=True)]
-        mean = sum(differences) / count
-        scatter = sum((difference - mean) ** 2 for difference in differences)
-        usual = scale * self.per_view
-        own = (_COHORT_VIEWS * usual + scatter) / (_COHORT_VIEWS + count - 1)
-        return _Z_95 * sqrt(scale * self.shared + max(usual, own) / count)
-
-
-# The VAS of default-1 on its digital training exams: python -m experiments.repeat_exams --model default-1
-# default-2 and percent dense agree better there, but default-2 was taught on those exams to make views agree.
-VAS_NOISE = Noise(shared=12, per_view=39)
-PERCENT_DENSE_NOISE = Noise(shared=12, per_view=39)
-
-
-class Agreement:
-    """Gathers the gaps of a cohort, an exam at a time."""
-
-    def __init__(self, reference: Noise) -> None:
-        self._reference = reference
-        self._most = _MOST_RATIO * (reference.shared + reference.per_view)
-        self._views = self._breasts = 0
-        self._view_gaps = self._breast_gaps = self._inverse_counts = 0.0
-
-    def add(self, values: Mapping[tuple[str | None, str | None], float]) -> None:
-        """``values`` are one exam's, by side and view."""
-        left_cc, left_mlo = values.get(("L", "CC")), values.get(("L", "MLO"))
-        right_cc, right_mlo = values.get(("R", "CC")), values.get(("R", "MLO"))
-        for cc, mlo in (left_cc, left_mlo), (right_cc, right_mlo):
-            if cc is not None and mlo is not None:
-                self._views += 1
-                self._view_gaps += self._squared_gap(cc, mlo)
-        left = right = count = 0.0
-        for one, other in (left_cc, right_cc), (left_mlo, right_mlo):
-            if one is not None and other is not None:
-                left, right, count = left + one, right + other, count + 1
-        if count:
-            self._breasts += 1
-            self._breast_gaps += self._squared_gap(left / count, right / count)
-            self._inverse_counts += 1 / count
-
-    def measured(self, reference_gaps: float = 0) -> Noise:
-        reference = self._reference
-        per_view = (reference_gaps * reference.per_view + self._view_gaps) / (reference_gaps + self._views)
-        expected = reference.shared * per_view / reference.per_view
-        beyond_views = self._breast_gaps - per_view * self._inverse_counts
-        return Noise((reference_gaps * expected + beyond_views) / (reference_gaps + self._breasts), per_view)
-
-    def noise(self) -> Noise:
-        """Never below the reference: views that agree show nothing of what they share."""
-        found = self.measured(_REFERENCE_GAPS)
-        return Noise(max(found.shared, self._reference.shared), max(found.per_view, self._reference.per_view))
-
-    def _squared_gap(self, one: float, other: float) -> float:
-        return min((one - other) ** 2 / _scale((one + other) / 2), self._most)
+_NOTHING_SHARED = "the exams have no side and view in common"
 
 
 class View(NamedTuple):
@@ -133,14 +56,15 @@ _Traits = tuple[str | None, str | None, str, tuple[str | None, ...], bool, bool,
 
 
 class History:
-    """``visits`` are each woman's, oldest first, then those without a date."""
+    """``visits`` are each woman's, oldest first, then those without a date. Of one day, the fullest comes last."""
 
     def __init__(self) -> None:
         self.visits: dict[str, list[Visit]] = {}
         self.without_patient: list[Visit] = []
         self.passed_through: dict[str, None] = {}
-        self._agreements = Agreement(VAS_NOISE), Agreement(PERCENT_DENSE_NOISE)
-        self._noises = [VAS_NOISE, PERCENT_DENSE_NOISE]
+        self._agreements = Agreement(), Agreement()
+        self._noises: list[Noise] = []
+        self._rejected: set[int] = set()
 
     def watch(self, exams: Iterable[ExamResult]) -> Iterator[ExamResult]:
         """Pass a whole cohort on, and keep a visit of each exam."""
@@ -149,21 +73,34 @@ class History:
             (self.visits.setdefault(exam.patient_id, []) if exam.patient_id else self.without_patient).append(visit)
             yield exam
         for visits in self.visits.values():
-            visits.sort(key=lambda visit: (visit.day is None, visit.day, visit.exam_id))
-        self._noises = [agreement.noise() for agreement in self._agreements]
+            visits.sort(key=lambda visit: (_order(visit), len(visit.views), visit.exam_id))
+        self.judge_by(None)
+
+    def judge_by(self, model: ModelSummary | None, is_rejected: Callable[[str, str], bool] | None = None) -> None:
+        """Take the limits from this model's noise. ``is_rejected(patient, exam_id)`` says that an exam is no prior."""
+        hashes = (model.hashes.get("vas"), model.tissue_hash) if model else (None, None)
+        self._noises = [each.noise(released_noise(own)) for each, own in zip(self._agreements, hashes, strict=True)]
+        self._rejected = {
+            visit.position
+            for patient, visits in self.visits.items()
+            for visit in visits
+            if is_rejected and is_rejected(patient, visit.exam_id)
+        }
 
     def change(self, visit: Visit, visits: Sequence[Visit], wanted: Wanted = lambda _: True) -> Change | None:
         """Since the latest earlier exam that has one of the ``wanted`` views in common with this one."""
-        day = visit.day
-        earlier = [(prior, day - prior.day) for prior in visits if day and prior.day and prior.day < day]
-        places = {view[:2]: place for place, view in enumerate(visit.views) if wanted(view)} if earlier else {}
-        for prior, days in reversed(earlier):
+        if not visit.day:
+            return None
+        places = {view[:2]: place for place, view in enumerate(visit.views) if wanted(view)}
+        unshared = None
+        for index in reversed(range(bisect_left(visits, visit.day, key=_order))):
+            if (prior := visits[index]).position in self._rejected:
+                continue
+            days = visit.day - (prior.day or 0)
             if pairs := [(old, places[view[:2]]) for old, view in enumerate(prior.views) if view[:2] in places]:
                 return self._compare(prior, visit, days, pairs)
-        if not earlier:
-            return None
-        prior, days = earlier[-1]
-        return Change(prior.exam_id, days, None, None, None, None, note="the exams have no side and view in common")
+            unshared = unshared or Change(prior.exam_id, days, None, None, None, None, note=_NOTHING_SHARED)
+        return unshared
 
     def _compare(self, prior: Visit, visit: Visit, days: int, pairs: Sequence[tuple[int, int]]) -> Change:
         views = [(prior.views[old], visit.views[new]) for old, new in pairs]
@@ -231,9 +168,8 @@ def linked(exams: Iterable[ExamResult]) -> LinkedExams:
     return LinkedExams(exams, history)
 
 
-def _scale(percent: float) -> float:
-    share = min(max(percent / 100, 0.05), 0.95)
-    return 4 * share * (1 - share)
+def _order(visit: Visit) -> float:
+    return visit.day or inf
 
 
 def _traits(image: ImageResult) -> _Traits:

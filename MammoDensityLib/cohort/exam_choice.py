@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from ..categories import CATEGORIES
 from ..errors import MammoDensityError
-from ..io.tables.women_sheet import Woman
+from ..io.tables.women_sheet import UNKNOWN, Woman
 from ..results import BiradsResult, BreastResult, ExamResult, ImageResult, VasResult
 from ..tissue.areas import mean_area
 from .change import View, Visit
@@ -18,7 +18,7 @@ EXAMS = ("first", "last")
 VIEWS = ("CC", "MLO")
 
 _OPPOSITE = {"L": "R", "R": "L"}
-_BREASTS = {"L": "left breast", "R": "right breast", None: "both breasts"}
+_SIDES = {"L": "left", "R": "right"}
 
 
 class Part(NamedTuple):
@@ -45,36 +45,66 @@ class Chosen(NamedTuple):
 
 @dataclass(frozen=True)
 class Choice:
-    """``before`` and ``opposite`` name the sheet's columns. With ``before``, ``exam`` is for women without a date."""
+    """``before``, ``opposite`` and ``matched_on`` name the sheet's columns.
+
+    With ``before``, ``exam`` is for women without a date.
+    """
 
     exam: str | None = None
     before: str | None = None
     opposite: str | None = None
     views: str | None = None
+    matched_on: str | None = None
 
     def __post_init__(self) -> None:
         for option, value, known in ("exam", self.exam, EXAMS), ("views", self.views, VIEWS):
             if value not in (None, *known):
                 raise MammoDensityError(f"--{option} is {' or '.join(known)}; found {value!r}.")
+        if self.matched_on and not self.opposite:
+            raise MammoDensityError(
+                "--matched-on gives controls the side of their case. Name its column with --opposite."
+            )
 
     def choose(self, woman: Woman, visits: Sequence[Visit]) -> Chosen:
         """Among the exams that have a usable image of the wanted breast and views."""
-        if woman.side == "?":
-            return Chosen(f"{self.opposite} names no single side, so no breast is the opposite one")
-        if self.before and not woman.date and not self.exam:
-            return Chosen(f"{self.before} has no date; --exam first or last chooses for such women")
+        if problem := self._problem(woman):
+            return Chosen(problem)
         part = Part(_OPPOSITE.get(woman.side), self.views)
-        wording = _BREASTS[part.side] + (f", {part.view} only" if part.view else "")
         usable = [visit for visit in visits if any(map(part.holds, visit.views))]
         if not usable:
-            return Chosen(f"no exam has a usable image for: {wording}")
+            wanted = [
+                f"{_SIDES[part.side]} breast" if part.side else "either breast",
+                part.view and f"{part.view} only",
+            ]
+            return Chosen(f"no exam has a usable image for: {', '.join(filter(None, wanted))}")
         visit, how = self._before(woman.date, usable) if woman.date else self._first_or_last(usable)
+        if visit and visit.day and len(same_day := [each for each in usable if each.day == visit.day]) > 1:
+            visit = max(reversed(same_day), key=lambda each: sum(map(part.holds, each.views)))
+            how += f" (of {len(same_day)} on that day, the one with the most views)"
         if len(usable) < len(visits):
             how += f" ({len(visits) - len(usable)} without the wanted images passed over)"
-        if self.opposite:
-            wording += f" (opposite {self.opposite})" if woman.side else f" (no side in {self.opposite})"
+        if visit is None:
+            return Chosen(how)
         by_exam_id = len(usable) > 1 and not any(each.day for each in usable)
-        return Chosen(f"{how}; {wording}", visit, part, by_exam_id) if visit else Chosen(how)
+        return Chosen(f"{how}; {_used(visit, part)}{self._why_this_side(woman)}", visit, part, by_exam_id)
+
+    def _problem(self, woman: Woman) -> str | None:
+        if woman.side == UNKNOWN and woman.case is not None:
+            return f"{self.matched_on} gives her no case with a single side in {self.opposite}"
+        if woman.side == UNKNOWN:
+            return f"{self.opposite} names no single side, so no breast is the opposite one"
+        if woman.date == UNKNOWN:
+            return f"her date in {self.before} is unknown, so no exam is known to be before it"
+        if self.before and not woman.date and not self.exam:
+            return f"{self.before} has no date; --exam first or last chooses for such women"
+        return None
+
+    def _why_this_side(self, woman: Woman) -> str:
+        if woman.case:
+            return f" (opposite {self.opposite} of her case, {woman.case})"
+        if woman.side:
+            return f" (opposite {self.opposite})"
+        return f" (no side in {self.opposite})" if self.opposite else ""
 
     def _before(self, text: str, visits: Sequence[Visit]) -> tuple[Visit | None, str]:
         day = date.fromisoformat(text).toordinal()
@@ -92,7 +122,18 @@ class Choice:
         dated = [visit for visit in visits if visit.day]
         ordered = dated or sorted(visits, key=lambda visit: _natural_order(visit.exam_id))
         basis = _undated(visits) if dated else " by exam ID, for want of dates"
-        return ordered[0 if which == "first" else -1], f"{which} of {len(ordered)} exams{basis}{dateless}"
+        place = f"{which} of {len(ordered)} exams" if len(ordered) > 1 else "only dated exam"
+        return ordered[0 if which == "first" else -1], f"{place}{basis}{dateless}"
+
+
+def _used(visit: Visit, part: Part) -> str:
+    """The breasts and views that the numbers come from, which may be fewer than were asked for."""
+    views = [view for view in visit.views if part.holds(view)]
+    sides = [name for side, name in _SIDES.items() if any(view.side == side for view in views)]
+    breasts = ["both breasts"] if len(sides) == 2 else [f"{name} breast" for name in sides]
+    unsided = ["images of unknown side"] * any(view.side is None for view in views)
+    [name, *others] = {view.view for view in views}
+    return " and ".join(breasts + unsided) + (f", {name} only" if name and not others else "")
 
 
 def _undated(visits: Sequence[Visit]) -> str:

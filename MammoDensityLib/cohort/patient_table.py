@@ -50,6 +50,10 @@ class StudyPlan:
     decisions: Decisions | None = None
     lost: Mapping[str, str] = field(default_factory=dict)
 
+    def is_rejected(self, patient: str | None, exam_id: str) -> bool:
+        decisions = self.decisions.of(patient, exam_id) if self.decisions else []
+        return any(decision.verdict == "rejected" for decision in decisions)
+
 
 @dataclass(frozen=True)
 class PatientTable:
@@ -151,7 +155,8 @@ class PatientTable:
             exam = replace(exam, change=change)
         views = distinct([view.name for view in visit.views if part.holds(view)])
         decisions = self.plan.decisions.of(exam.patient_id, exam.id) if self.plan.decisions else []
-        if any(decision.verdict == "rejected" for decision in decisions):
+        if self.plan.is_rejected(exam.patient_id, exam.id):
+            text += "; a reader rejected this exam"
             tally["with an exam that a reader rejected; see reader_decision"] += 1
         return [*exam_row(exam, self.model, passed), None, len(visits), text, views, *_reader_cells(decisions, exam)]
 

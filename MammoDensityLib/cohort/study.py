@@ -15,13 +15,15 @@ from ..reports.csv_report import write_skipped
 from ..reports.result_rows import exam_rows, image_rows
 from ..results import Result
 from ..storage.documents import NOT_STORED
-from .change import linked
+from .change import LinkedExams, linked
 from .decisions import Decisions, decisions_path
 from .exam_choice import Choice
 from .patient_table import PatientTable, StudyPlan
 
 if TYPE_CHECKING:
     import pandas
+
+_COLUMN_OPTIONS = ("join_on", "before", "opposite", "matched_on")
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +37,7 @@ class StudyOptions:
     exam: str | None = None
     before: str | None = None
     opposite: str | None = None
+    matched_on: str | None = None
     views: str | None = None
     decisions: str | os.PathLike[str] | None = None
 
@@ -73,7 +76,7 @@ class StudyResult(Result):
         return isinstance(other, Result) and all(getattr(self, part) == getattr(other, part) for part in parts)
 
     def _patients(self) -> PatientTable:
-        cohort = linked(self.exams)
+        cohort = _judged(self, self.plan)
         return PatientTable(cohort.exams, cohort.history, self.model, self.plan)
 
 
@@ -84,7 +87,7 @@ class Study:
 
     def finish(self, result: Result, images: Iterable[ImageInfo] = ()) -> StudyResult:
         """The result with each exam's change. ``images`` tell whose the skipped files are."""
-        cohort = linked(result.exams)
+        cohort = _judged(result, self.plan)
         reasons = {item.path: item.reason for item in result.skipped}
         lost = {
             info.patient_id: f"{Path(info.path).name} {reasons[info.path]}"
@@ -95,17 +98,25 @@ class Study:
         return StudyResult(result.model, exams, result.skipped, replace(self.plan, lost=lost))
 
 
+def _judged(result: Result, plan: StudyPlan) -> LinkedExams:
+    cohort = linked(result.exams)
+    cohort.history.judge_by(result.model, plan.is_rejected)
+    return cohort
+
+
 def open_study(options: StudyOptions, results_file: Path | None = None) -> Study:
     """Without ``options.decisions``, those beside ``results_file`` count, if there are any."""
     check_date_order(options.date_order)
     exam, views = (None if value is None else str(value) for value in (options.exam, options.views))
-    choice = Choice(exam and exam.lower(), options.before, options.opposite, views and views.upper())
+    choice = Choice(
+        exam and exam.lower(), options.before, options.opposite, views and views.upper(), options.matched_on
+    )
     sheet, notes = None, []
     if options.join is not None:
-        columns = {"date_column": options.before, "side_column": options.opposite}
+        columns = {"date_column": options.before, "side_column": options.opposite, "set_column": options.matched_on}
         sheet = read_women(options.join, options.join_on, date_order=options.date_order, **columns)
         notes += sheet.notes
-    elif named := next((name for name in ("join_on", "before", "opposite") if getattr(options, name)), None):
+    elif named := next((name for name in _COLUMN_OPTIONS if getattr(options, name)), None):
         raise MammoDensityError(f"--{named.replace('_', '-')} names a column of a sheet. Give that with --join SHEET.")
     path = Path(options.decisions).expanduser() if options.decisions else results_file and decisions_path(results_file)
     if options.decisions and path and not path.is_file():

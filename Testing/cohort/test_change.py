@@ -3,7 +3,9 @@ from dataclasses import replace
 
 import pytest
 
+from MammoDensityLib.cohort.decisions import Decisions
 from MammoDensityLib.cohort.study import StudyOptions, StudyResult, open_study
+from MammoDensityLib.pipeline.pipeline import Pipeline
 from MammoDensityLib.results import Result
 from Testing.cohort.visits import study, visit
 from Testing.reports.examples import MODEL, without
@@ -82,3 +84,25 @@ def test_a_cohort_that_is_no_tuple_gives_the_same_and_survives_storing():
     assert lazy == plain == StudyResult.from_dict(lazy.to_dict()) == pickle.loads(pickle.dumps(lazy))
     assert (lazy.exams[-1], lazy.exams[1:]) == (plain.exams[1], plain.exams[1:])
     assert lazy.to_dataframe("patient").equals(plain.to_dataframe("patient"))
+
+
+def test_a_rejected_exam_is_no_prior(tmp_path):
+    exams = [visit(), visit(day="2020-06-01", values=[70] * 4), visit(day=LATER, values=[32] * 4)]
+    decisions = Decisions(tmp_path / "decisions.jsonl")
+    decisions.record(replace(decisions.current(exams[1], "A"), verdict="rejected", reason="blurred"))
+    for cohort in (tuple(exams), exams):
+        result = open_study(StudyOptions(exam="last", decisions=decisions.path)).finish(Result(MODEL, cohort, ()))
+        assert (result.exams[2].change.prior_id, result.exams[2].change.vas) == ("2020-01-01", 2)
+        assert result.to_dataframe("patient").loc[0, "change_vas"] == 2
+    assert study(*exams[1:], decisions=decisions.path).exams[1].change is None
+
+
+def test_the_limit_is_that_of_the_model_that_ran():
+    def limits(model):
+        result = open_study(StudyOptions()).finish(Result(Pipeline(model).summary, (visit(), visit(day=LATER)), ()))
+        found = result.exams[1].change
+        return found.vas_limit, found.percent_dense_limit
+
+    (first, areas), (second, same_areas) = limits("default-1"), limits("default-2")
+    assert (first, second) == pytest.approx([1.96 * (0.84 * noise) ** 0.5 for noise in (12 + 39 / 4, 4 + 28 / 4)], 0.01)
+    assert areas == same_areas

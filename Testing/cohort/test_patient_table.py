@@ -137,6 +137,7 @@ def test_a_woman_for_whom_nothing_fits_has_a_reason_and_no_number(options, reaso
     ("options", "message"),
     [
         ({"before": "Dx"}, "--before names a column"),
+        ({"matched_on": "Set"}, "--opposite"),
         ({"exam": "middle"}, "first or last"),
         ({"views": ["CC"]}, "CC or MLO"),
         ({"decisions": "nowhere.jsonl"}, "no decisions"),
@@ -181,3 +182,66 @@ def test_stripped_headers_go_by_the_inferred_views_or_else_by_side():
     assert row[["vas_mean", "change_vas"]].tolist() == pytest.approx([40, 10])
     row = row_of(stripped(visit(), False), stripped(THREE_VISITS[2], False), exam="last")
     assert (row["change_views"], round(row["change_vas"])) == ("L view unknown | R view unknown", 13)
+
+
+def table_of(sheet, **options):
+    sheet = pd.DataFrame(sheet)
+    exams = [visit(name, day, [20, 20, 40, 40]) for name in sheet["patient_id"] for day in ("2020-01-01", "2022-01-01")]
+    return study(*exams, join=sheet, **options).to_dataframe("patient").set_index("patient_id")
+
+
+@pytest.mark.parametrize(
+    ("values", "words"),
+    [
+        ([30, 30, None, None], "left breast"),
+        ([None, 30, None, 30], "both breasts, MLO only"),
+        ([None, None, 30, None], "right breast, CC only"),
+    ],
+)
+def test_selection_names_the_images_that_there_were(values, words):
+    assert row_of(visit(values=values))["selection"] == f"only exam; {words}"
+
+
+def test_selection_claims_no_side_for_images_without_one():
+    assert row_of(visit(laterality=None))["selection"] == "only exam; images of unknown side"
+
+
+@pytest.mark.parametrize("options", [{}, {"exam": "last"}, {"before": "Dx", "dx": "2021-01-01"}])
+def test_of_one_day_the_fullest_exam_is_chosen(options):
+    extra = [visit(name=name, values=[50, None, None, None]) for name in "az"]
+    row = row_of(*extra, visit(name="m"), **options)
+    assert (row["exam_id"], "of 3 on that day" in row["selection"]) == ("m", True)
+
+
+@pytest.mark.parametrize("cell", ["unknown", "Unknown ", "?", "not known", "missing", "N/K"])
+def test_an_unknown_date_is_not_the_empty_cell_of_a_control(cell):
+    table = table_of({"patient_id": ["A", "B", "C"], "Dx": [cell, "NA", None]}, before="Dx", exam="last")
+    assert table["study_date"].fillna("").tolist() == ["", "2022-01-01", "2022-01-01"]
+    assert table.loc["A", "missing_reason"].startswith("her date in Dx is unknown")
+
+
+@pytest.mark.parametrize("status", [{"Case": [1, 0]}, {"Cancer": ["yes", "no"]}, {"Group": ["Case", "Control"]}])
+@pytest.mark.parametrize("options", [{"before": "Dx", "exam": "last"}, {"opposite": "Dx"}])
+def test_an_empty_cell_does_not_make_a_case_a_control(status, options):
+    table = table_of({"patient_id": ["A", "B"], "Dx": [None, "NA"], **status}, **options)
+    assert table["vas_mean"].isna().tolist() == table["missing_reason"].notna().tolist() == [True, False]
+
+
+def test_a_column_that_numbers_the_cases_says_nothing_of_who_is_one():
+    table = table_of({"patient_id": ["A", "B"], "Side": [None, None], "Case": [1, 2]}, opposite="Side")
+    assert table["vas_mean"].notna().all()
+
+
+@pytest.mark.parametrize("sets", [[1, 1, 2, "2", 2.0], [None, "A", "D", None, "D"], ["A", "A", "D", "D", "D"]])
+def test_each_control_gets_the_side_of_her_case(sets):
+    sheet = {"patient_id": [*"ABCDE"], "Side": ["L", None, None, "R", None], "Set": sets}
+    table = table_of(sheet, opposite="Side", matched_on="Set")
+    assert table["vas_mean"].round().tolist() == [40, 40, 20, 20, 20]
+    assert table.loc["B", "selection"].endswith("right breast (opposite Side of her case, A)")
+
+
+def test_a_control_without_one_side_to_take_has_a_reason():
+    sides, sets = ["both", None, "L", "R", None, None, None], [1, 1, 2, 2, 2, 3, None]
+    table = table_of({"patient_id": [*"ABCDEFG"], "Side": sides, "Set": sets}, opposite="Side", matched_on="Set")
+    assert table["vas_mean"].dropna().round().to_dict() == {"C": 40, "D": 20}
+    assert {*table.loc[[*"BEFG"], "missing_reason"]} == {"Set gives her no case with a single side in Side"}

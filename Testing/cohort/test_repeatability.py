@@ -1,7 +1,10 @@
 import numpy as np
 import pytest
 
-from MammoDensityLib.cohort.change import Agreement, Noise
+from MammoDensityLib.cohort.repeatability import Agreement, Noise, released_noise
+from MammoDensityLib.models.bundle import model_hash, read_bundle
+from MammoDensityLib.models.folders import RELEASED_DEFAULTS
+from MammoDensityLib.pipeline.pipeline import Pipeline
 
 PLACES = [(side, view) for side in "LR" for view in ("CC", "MLO")]
 
@@ -18,10 +21,10 @@ def test_one_view_that_jumps_is_no_change_of_the_woman():
 
 
 def test_views_that_agree_perfectly_never_narrow_the_limit():
-    agreement = Agreement(Noise(12, 40))
+    agreement = Agreement()
     for _ in range(1000):
         agreement.add(dict.fromkeys(PLACES, 30))
-    assert agreement.noise() == Noise(12, 40)
+    assert agreement.noise(Noise(12, 40)) == Noise(12, 40)
 
 
 @pytest.mark.parametrize("views", [[0], [0, 1], [0, 1, 2, 3]])
@@ -33,9 +36,24 @@ def test_about_95_percent_of_unchanged_women_lie_within_it_also_at_a_noisier_sit
     asymmetry = generator.normal(0, 6**0.5, (women, 1, 2)).repeat(2, axis=2)
     errors = asymmetry + generator.normal(0, 6**0.5, (women, 2, 1)) + generator.normal(0, 20**0.5, (women, 2, 4))
     exams = level + site * errors * np.sqrt(4 * level / 100 * (1 - level / 100))
-    agreement = Agreement(Noise(12, 40))
+    agreement = Agreement()
     for values in exams.reshape(-1, 4).tolist():
         agreement.add(dict(zip(PLACES, values, strict=True)))
-    limit = agreement.noise().repeatability_coefficient
+    limit = agreement.noise(Noise(12, 40)).repeatability_coefficient
     within = [abs(np.mean(new) - np.mean(old)) <= limit(old, new) for old, new in exams[:, :, views].tolist()]
     assert 0.935 < np.mean(within) < 0.975
+
+
+def test_every_released_model_has_its_own_noise():
+    hashes = [model_hash(folder, read_bundle(folder)) for folder in RELEASED_DEFAULTS]
+    noises = [*map(released_noise, [*hashes, Pipeline().summary.tissue_hash])]
+    assert None not in noises
+    assert len({*noises}) == len(noises)
+
+
+def test_the_noise_of_any_other_model_comes_from_its_own_exams():
+    agreement = Agreement()
+    for _ in range(1000):
+        agreement.add(dict(zip(PLACES, [49, 51, 49, 51], strict=True)))
+    assert agreement.noise(None).per_view == pytest.approx(4, abs=0.5)
+    assert agreement.noise(None).shared > 1
