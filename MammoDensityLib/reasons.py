@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 Code = Literal[
     "unfamiliar", "unseen_kind", "unseen_manufacturer",
-    "spans_dense", "breasts_disagree", "views_disagree",
+    "breasts_disagree", "views_disagree", "changed",
     "cut_off", "wrong_view", "nonstandard_view", "tiled", "implant",
     "polarity", "on_its_side", "no_window", "screen_save", "lone_slice", "missing_slices", "impossible_size",
     "lost_images", "grouping", "uncalibrated_level", "forced", "other",
@@ -47,6 +47,11 @@ class Reason:
 def as_reasons(warnings: Iterable[Reason | str]) -> tuple[Reason, ...]:
     """A caller's own sentence has the code ``other``, whatever it says."""
     return tuple(each if isinstance(each, Reason) else Reason("other", str(each)) for each in warnings)
+
+
+def open_codes(codes: Iterable[str]) -> tuple[str, ...]:
+    """Those that ask for a review. Stored results may have ``spans_dense``, which only means borderline."""
+    return tuple(code for code in codes if code != "spans_dense")
 
 
 def code_of_stored(sentence: str) -> str:

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from .categories import CATEGORIES, FIRST_DENSE, RESEARCH_ONLY
-from .reasons import code_of_stored
+from .reasons import code_of_stored, open_codes
 from .storage.documents import NOT_STORED, parse_document, to_plain
 
 FORMAT_VERSION = 1
@@ -15,13 +15,21 @@ FORMAT_VERSION = 1
 
 @dataclass(frozen=True)
 class BiradsResult:
-    """``calibrated_on`` names the labels behind the set; with ``None`` the level is only nominal."""
+    """``calibrated_on`` names the labels behind the set; with ``None`` the level is only nominal.
+
+    ``borderline`` follows from the set: it has both dense and non-dense categories.
+    """
 
     category: str
     probabilities: Mapping[str, float]
     prediction_set: tuple[str, ...]
     level: float
     calibrated_on: str | None
+    borderline: bool = False
+
+    def __post_init__(self) -> None:
+        sides = {member in CATEGORIES[FIRST_DENSE:] for member in self.prediction_set}
+        object.__setattr__(self, "borderline", len(sides) > 1)
 
     @property
     def dense(self) -> bool:
@@ -176,6 +184,14 @@ class ExamResult:
         if "review_codes" in stored:
             return stored
         return stored | {"review_codes": [*map(code_of_stored, stored["review"])]}
+
+    @property
+    def open_codes(self) -> tuple[str, ...]:
+        return open_codes(self.review_codes)
+
+    @property
+    def needs_review(self) -> bool:
+        return bool(self.open_codes)
 
     @property
     def unfamiliar(self) -> bool:

@@ -4,7 +4,6 @@ from array import array
 from bisect import bisect_left
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import replace
 from datetime import date
 from functools import lru_cache
 from math import inf, isnan, nan
@@ -12,6 +11,7 @@ from typing import NamedTuple
 
 from ..io.tables.cells import is_missing
 from ..io.tables.sheet import column_key
+from ..pipeline.review import with_change
 from ..pipeline.spool import LazyExams, collect
 from ..results import Change, ExamResult, ImageResult, ModelSummary
 from .repeatability import Agreement, Noise, released_noise
@@ -154,7 +154,7 @@ class LinkedExams(LazyExams):
 
     def _at(self, position: int) -> ExamResult:
         exam, found = self.exams[position], self._visits.get(position)
-        return replace(exam, change=self.history.change(*found)) if found else exam
+        return with_change(exam, self.history.change(*found)) if found else exam
 
 
 def linked(exams: Iterable[ExamResult]) -> LinkedExams:

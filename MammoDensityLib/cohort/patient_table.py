@@ -3,12 +3,13 @@
 import os
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from statistics import fmean
 
 from ..io.tables.women_sheet import Woman, WomenSheet, match_ids
+from ..pipeline.review import with_change
 from ..reports.csv_report import write_rows
 from ..reports.result_rows import (
     Cell,
@@ -152,7 +153,7 @@ class PatientTable:
             text += f"; ID {woman.id} taken for {patient}"
         exam = part_of(self.exams[visit.position], part)
         if (change := self.history.change(visit, visits, part.holds)) != exam.change:
-            exam = replace(exam, change=change)
+            exam = with_change(exam, change)
         views = distinct([view.name for view in visit.views if part.holds(view)])
         decisions = self.plan.decisions.of(exam.patient_id, exam.id) if self.plan.decisions else []
         if self.plan.is_rejected(exam.patient_id, exam.id):

@@ -27,15 +27,31 @@ class Place:
 
 
 class ReadingList:
-    """Everything is on the disk when a method returns. ``warning`` says why the readings' table is out of date."""
+    """Everything is on the disk when a method returns. ``warning`` says why the readings' table is out of date.
 
-    def __init__(self, results: ResultsFile, reader: str, *, flagged: bool = False, blinded: bool = False) -> None:
+    ``flagged`` and ``borderline`` choose such exams, the most pressing first. With neither, the list is the whole
+    cohort in its own order, which tells a blinded reader nothing.
+    """
+
+    def __init__(
+        self,
+        results: ResultsFile,
+        reader: str,
+        *,
+        flagged: bool = False,
+        borderline: bool = False,
+        blinded: bool = False,
+    ) -> None:
         self.results, self.reader, self.blinded = results, " ".join(reader.split()), blinded
         if not self.reader:
             raise MammoDensityError("Give the reader's name. Decisions are kept under it.")
-        self.entries = [entry for entry in results.entries if entry.flagged or not flagged]
+        self.entries = results.entries
+        if flagged or borderline:
+            chosen = (each for each in self.entries if (flagged and each.flagged) or (borderline and each.borderline))
+            self.entries = sorted(chosen, key=lambda entry: entry.rank)
         if not self.entries:
-            raise MammoDensityError(f"{results.path} has no {'flagged ' * flagged}exam.")
+            kinds = "or ".join(["flagged "] * flagged + ["borderline "] * borderline)
+            raise MammoDensityError(f"{results.path} has no {kinds}exam.")
         self._decisions = Decisions(decisions_path(results.path))
         names = {decision.reader.casefold(): decision.reader for decision in self._decisions}
         self.reader = names.get(self.reader.casefold(), self.reader)

@@ -9,8 +9,10 @@ from pathlib import Path, PureWindowsPath
 from typing import Any
 
 from ..errors import MammoDensityError
-from ..results import FORMAT_VERSION, ExamResult, Result
-from ..storage.documents import parse_document
+from ..reasons import open_codes
+from ..reports.review_order import Rank, rank
+from ..results import FORMAT_VERSION, BiradsResult, ExamResult, Result
+from ..storage.documents import from_plain, parse_document
 
 MOST_BYTES = 2**30
 
@@ -23,6 +25,8 @@ class Entry:
     id: str
     study_date: str | None
     flagged: bool
+    borderline: bool
+    rank: Rank
     packed: bytes
 
     @property
@@ -46,7 +50,7 @@ class ResultsFile:
                 raise ValueError("an exam has no images")
         except OSError as error:
             raise MammoDensityError(f"Cannot read the results {path}: {error.strerror or error}") from error
-        except (KeyError, TypeError, ValueError) as error:
+        except (AttributeError, KeyError, RecursionError, TypeError, ValueError) as error:
             raise MammoDensityError(f"{path} is damaged, or is not the JSON of mammodensity analyze.") from error
 
     def result(self, entry: Entry) -> Result:
@@ -81,8 +85,20 @@ class ResultsFile:
             return found
         folders = [PureWindowsPath(image["path"]).parent.parts for image in found["images"]]
         self._shared = _common_start(folders if self._shared is None else [self._shared, *folders])
-        packed = zlib.compress(json.dumps(found).encode(), 1)
-        return Entry(found["patient_id"], found["id"], found.get("study_date"), bool(found["review"]), packed)
+        codes, birads = (
+            open_codes(ExamResult.upgraded(found)["review_codes"]),
+            from_plain(BiradsResult | None, found["birads"]),
+        )
+        unfamiliar = [image["unfamiliar"] for image in found["images"]]
+        return Entry(
+            found["patient_id"],
+            found["id"],
+            found.get("study_date"),
+            flagged=bool(codes),
+            borderline=bool(birads and birads.borderline),
+            rank=rank(codes, unfamiliar, birads, found["vas"]["sd"] if found["vas"] else 0),
+            packed=zlib.compress(json.dumps(found).encode(), 1),
+        )
 
     def _parsed(self, exams: list[Any]) -> Result:
         document = self._document | {"exams": exams, "skipped": []}

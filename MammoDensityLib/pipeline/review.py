@@ -1,16 +1,16 @@
-"""The reasons that a person should look at an exam."""
+"""The reasons that a person should look at an exam: what she can check or mend."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import PurePath
 
-from ..categories import CATEGORIES, FIRST_DENSE
 from ..models.bundle import Bundle
 from ..models.folders import HEAD_WORDING
 from ..models.outputs import ExamOutputs, ImageOutputs
 from ..profile.site_profile import SiteProfile
 from ..reasons import Reason
-from ..results import BreastResult, ExamResult, ImageResult
+from ..results import BreastResult, Change, ExamResult, ImageResult
 
 _STANDARD_VIEWS = ("CC", "MLO")
 _VIEWS_WORDING = {"L": "The views of the left breast", "R": "The views of the right breast", None: "The views"}
@@ -55,9 +55,6 @@ def lost_reasons(exam: ExamOutputs) -> Iterator[Reason]:
 
 
 def result_reasons(exam: ExamResult) -> Iterator[Reason]:
-    if exam.birads and len({CATEGORIES.index(member) >= FIRST_DENSE for member in exam.birads.prediction_set}) > 1:
-        members = ", ".join(exam.birads.prediction_set)
-        yield Reason("spans_dense", f"The prediction set spans dense and not dense ({members})")
     if gap := _disagreement(exam.breasts):
         yield Reason("breasts_disagree", f"The breasts disagree: {gap}")
     views = defaultdict(list)
@@ -69,6 +66,15 @@ def result_reasons(exam: ExamResult) -> Iterator[Reason]:
     for side, group in views.items():
         if gap := _disagreement(group):
             yield Reason("views_disagree", f"{_VIEWS_WORDING[side]} disagree: {gap}")
+
+
+def with_change(exam: ExamResult, change: Change | None) -> ExamResult:
+    """A change beyond noise is worth a look: it may be true, or a poor image, or another woman's exam."""
+    reasons = {text: code for text, code in zip(exam.review, exam.review_codes, strict=True) if code != "changed"}
+    if change and change.beyond_noise:
+        name, size = ("Percent dense", change.percent_dense) if change.vas is None else ("The VAS", change.vas)
+        reasons[f"{name} changed by {size:+.0f} points since exam {change.prior_id}, which is beyond noise"] = "changed"
+    return replace(exam, change=change, review=tuple(reasons), review_codes=tuple(reasons.values()))
 
 
 def image_reasons(images: Sequence[ImageOutputs]) -> Iterator[Reason]:

@@ -31,7 +31,7 @@ def write_html(result: Result, path: str | os.PathLike[str], illustrate: Illustr
         result=result,
         overview=overview,
         few=few,
-        detailed=overview.to_review + overview.others if few else overview.to_review[:_MOST_DETAILED],
+        detailed=(overview.to_review + overview.borderline + (overview.others if few else ()))[:_MOST_DETAILED],
         illustrated=lambda index: _illustrated(result.exams[index], illustrate),
         course=lambda indices: course([result.exams[index] for index in indices]),
         change_wording=change_wording,

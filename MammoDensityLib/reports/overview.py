@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..results import ExamResult
+from .review_order import rank_of
 
 VAS_EDGES = np.linspace(0, 100, 21)
 
@@ -15,7 +16,7 @@ VAS_EDGES = np.linspace(0, 100, 21)
 class Overview:
     """The distributions leave out the ``unreliable`` exams, all of whose images are unfamiliar.
 
-    ``to_review`` and ``others`` are indices of exams, least certain first. The bases count the exams by level,
+    ``to_review``, ``borderline`` and ``others`` are indices of exams, in order. The bases count the exams by level,
     ``calibrated_on`` and, for the VAS, ``source``. ``courses`` are the indices of each woman's dated exams, if one
     of them has a prior; women with a change beyond noise come first.
     """
@@ -27,6 +28,7 @@ class Overview:
     vas_counts: tuple[int, ...]
     vas_quartiles: tuple[float, ...]
     to_review: tuple[int, ...]
+    borderline: tuple[int, ...]
     others: tuple[int, ...]
     birads_bases: Counter[tuple[float, str | None]]
     vas_bases: Counter[tuple[float, str | None, str]]
@@ -43,15 +45,15 @@ def survey(exams: Iterable[ExamResult]) -> Overview:
     birads_bases: Counter[tuple[float, str | None]] = Counter()
     vas_bases: Counter[tuple[float, str | None, str]] = Counter()
     codes: Counter[str] = Counter()
-    vas, dense, doubts, flagged = [], [], [], []
+    vas, dense, ranks, lists = [], [], [], []
     dated, beyond_noise = defaultdict(list), dict[str | None, bool]()
     for index, exam in enumerate(exams):
         images += len(exam.images)
         unfamiliar += exam.unfamiliar
         reliable = not all(image.unfamiliar for image in exam.images)
         unreliable += not reliable
-        doubts.append(_doubt(exam) + exam.unfamiliar + (not reliable))
-        flagged.append(bool(exam.review))
+        ranks.append(rank_of(exam))
+        lists.append("review" if exam.needs_review else "borderline" if exam.birads and exam.birads.borderline else "")
         if exam.birads:
             birads_bases[exam.birads.level, exam.birads.calibrated_on] += 1
             categories[exam.birads.category] += reliable
@@ -61,20 +63,21 @@ def survey(exams: Iterable[ExamResult]) -> Overview:
         if exam.area:
             dense += [exam.area.percent_dense] * reliable
             edited += exam.area.source == "edited"
-        codes.update(dict.fromkeys(exam.review_codes, 1))
+        codes.update(dict.fromkeys(exam.open_codes, 1))
         if exam.study_date:
             dated[exam.patient_id].append(index)
         if exam.change:
             beyond_noise[exam.patient_id] = beyond_noise.get(exam.patient_id) or bool(exam.change.beyond_noise)
-    order = np.argsort(np.negative(doubts), kind="stable").tolist()
+    order = sorted(range(len(ranks)), key=ranks.__getitem__)
     return Overview(
         images,
         unfamiliar,
         unreliable,
         +categories,
         *_distribution(vas),
-        tuple(index for index in order if flagged[index]),
-        tuple(index for index in order if not flagged[index]),
+        tuple(index for index in order if lists[index] == "review"),
+        tuple(index for index in order if lists[index] == "borderline"),
+        tuple(index for index in order if not lists[index]),
         birads_bases,
         vas_bases,
         *_distribution(dense),
@@ -87,10 +90,3 @@ def survey(exams: Iterable[ExamResult]) -> Overview:
 def _distribution(percentages: list[float]) -> tuple[tuple[int, ...], tuple[float, ...]]:
     quartiles = np.quantile(percentages, [0.25, 0.5, 0.75]).tolist() if percentages else []
     return tuple(np.histogram(percentages, VAS_EDGES)[0].tolist()), tuple(quartiles)
-
-
-def _doubt(exam: ExamResult) -> float:
-    """Below 1: the probability that the category is wrong or, without that head, the SD of the VAS as a fraction."""
-    if exam.birads:
-        return 1 - exam.birads.probabilities[exam.birads.category]
-    return exam.vas.sd / 100 if exam.vas else 0

@@ -56,17 +56,18 @@ _CHANGE = {
     **_of(float, "change_vas change_vas_limit change_percent_dense change_percent_dense_limit"),
     **{"change_beyond_noise": bool, "change_views": str, "change_note": str},
 }
+_BORDERLINE = {"borderline": bool}
 
 _EXAM_COLUMNS = {
     **(_EXAM | {"images": int, "unfamiliar": bool} | _BIRADS | _VAS | _by_side(_BREAST)),
     **({"needs_review": bool, "review": str} | _RUN),
 }
-_LATER_EXAM_COLUMNS = {"review_codes": str} | _AREA | _by_side(_AREA) | _ACQUISITION | _CHANGE
+_LATER_EXAM_COLUMNS = {"review_codes": str} | _AREA | _by_side(_AREA) | _ACQUISITION | _CHANGE | _BORDERLINE
 _IMAGE_COLUMNS = {
     **(_EXAM | _of(str, "path laterality view") | {"weight": float, "skipped": str, "unfamiliar": bool}),
     **(_BIRADS | _VAS | {"vas_uncertainty": float} | _of(str, "window notes review") | _RUN),
 }
-_LATER_IMAGE_COLUMNS = {"review_codes": str} | _AREA | {"mask": str, "inferred_view": str} | _ACQUISITION
+_LATER_IMAGE_COLUMNS = {"review_codes": str} | _AREA | {"mask": str, "inferred_view": str} | _ACQUISITION | _BORDERLINE
 
 
 def exam_rows(result: Result) -> Rows:
@@ -107,9 +108,10 @@ def exam_row(exam: ExamResult, model: ModelSummary, passed: Sequence[str]) -> li
         areas += area_cells(area)
     return [
         *(*_exam(exam, exam.images), len(exam.images), exam.unfamiliar, *_birads(exam.birads), *_vas(exam.vas)),
-        *(*breasts, bool(exam.review), distinct(exam.review), *_run(model), *_passed(exam.images, passed)),
+        *(*breasts, exam.needs_review, distinct(exam.review), *_run(model), *_passed(exam.images, passed)),
         *("|".join(exam.review_codes), *area_cells(exam.area), *areas),
         *(*_acquisition([image for image in exam.images if image.weight]), *_change(exam.change)),
+        exam.birads.borderline if exam.birads else None,
     ]
 
 
@@ -150,7 +152,7 @@ def _image_row(exam: ExamResult, image: ImageResult, model: ModelSummary, passed
         *(*_birads(image.birads), *_vas(image.vas), image.vas.uncertainty if image.vas else None),
         *(image.window, distinct(image.notes), distinct(exam.review), *_run(model), *_passed([image], passed)),
         *("|".join(exam.review_codes), *area_cells(image.area), image.mask, image.inferred_view),
-        *_acquisition([image]),
+        *(*_acquisition([image]), image.birads.borderline if image.birads else None),
     ]
 
 

@@ -106,6 +106,8 @@ def _birads(birads: BiradsResult) -> Iterator[sr.ContentItem]:
         name = _own(f"P_{category.upper()}", f"Probability of category {category}")
         yield _percent(name, 100 * birads.probabilities[category])
     yield _text(_own("SET", "Prediction set"), ", ".join(birads.prediction_set))
+    if birads.borderline:
+        yield _text(_own("BORDERLINE", "Borderline"), "The set has both dense and non-dense categories")
     yield _percent(_own("SET_LEVEL", "Level of the prediction set"), 100 * birads.level)
     yield _text(_own("SET_BASIS", "Calibration of the prediction set"), calibration_wording(birads.calibrated_on))
 

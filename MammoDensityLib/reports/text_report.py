@@ -44,8 +44,8 @@ def _exam(exam: ExamResult) -> Iterator[str]:
         yield f"  UNFAMILIAR  {unfamiliar_wording(count, len(exam.images))}"
     if birads := exam.birads:
         yield f"  BI-RADS     {birads.category}: {WORDING[birads.category]} ({'' if birads.dense else 'not '}dense)"
-        members = ", ".join(birads.prediction_set)
-        yield f"              {_probabilities(birads)}   {_percent(birads.level)} set: {members}"
+        members, border = ", ".join(birads.prediction_set), " (borderline)" * birads.borderline
+        yield f"              {_probabilities(birads)}   {_percent(birads.level)} set: {members}{border}"
     if vas := exam.vas:
         low, high = vas.interval
         yield f"  VAS         {vas.mean:.0f}%   {_percent(vas.level)} interval: {low:.0f} to {high:.0f}"
@@ -101,12 +101,12 @@ def _breast(breast: BreastResult) -> str:
 
 
 def _digest(exams: Sequence[ExamResult]) -> Iterator[str]:
-    unfamiliar = reviewed = edited = 0
+    unfamiliar = reviewed = edited = borderline = 0
     categories, codes, changes = Counter[str](), Counter[str](), Counter[bool | None]()
     vas, dense = [], []
     for exam in exams:
-        reviewed += bool(exam.review)
-        codes.update(dict.fromkeys(exam.review_codes, 1))
+        reviewed += exam.needs_review
+        codes.update(dict.fromkeys(exam.open_codes, 1))
         if exam.change:
             changes[exam.change.beyond_noise] += 1
         if all(image.unfamiliar for image in exam.images):
@@ -114,6 +114,7 @@ def _digest(exams: Sequence[ExamResult]) -> Iterator[str]:
             continue
         if exam.birads:
             categories[exam.birads.category] += 1
+            borderline += exam.birads.borderline
         if exam.vas:
             vas.append(exam.vas.mean)
         if exam.area:
@@ -125,6 +126,8 @@ def _digest(exams: Sequence[ExamResult]) -> Iterator[str]:
     for category in CATEGORIES if categories else ():
         count = categories[category]
         yield f"  BI-RADS {category}   {count:>7,} {count / categories.total():>4.0%}  {WORDING[category]}"
+    if categories:
+        yield f"  Borderline  {_count(borderline, 'exam')} with both dense and non-dense categories in the set"
     if vas:
         yield f"  VAS         {_quartiles(vas)}"
     if dense:

@@ -77,7 +77,6 @@ NO_WINDOW = (Reason("no_window", "no window"),)
 @pytest.mark.parametrize(
     ("images", "code", "reason"),
     [
-        ([image_with((0.01, 0.5, 0.48, 0.01))], "spans_dense", "spans dense and not dense (b, c)"),
         ([image_with(B), image_with(C, side="R")], "breasts_disagree", "The breasts disagree: categories b and c"),
         ([image_with(B), image_with(C, view="MLO")], "views_disagree", "The views of the left breast disagree"),
         ([image_with(B), image_with(C, side=None)], "views_disagree", "The views disagree"),
@@ -92,6 +91,12 @@ NO_WINDOW = (Reason("no_window", "no window"),)
 def test_reasons_for_review(images, code, reason):
     exam = score(*images)
     assert reason in exam.review[exam.review_codes.index(code)]
+
+
+@pytest.mark.parametrize(("odds", "borderline"), [((0.01, 0.5, 0.48, 0.01), True), ((0.5, 0.48, 0.01, 0.01), False)])
+def test_a_set_across_the_dense_line_is_borderline_and_no_reason_for_review(odds, borderline):
+    exam = score(image_with(odds))
+    assert (exam.birads.borderline, exam.review) == (borderline, ())
 
 
 def test_a_hair_across_a_boundary_is_no_disagreement():

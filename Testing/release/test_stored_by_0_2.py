@@ -61,8 +61,13 @@ def test_the_stored_results_have_what_the_first_release_could_not_write():
 @pytest.mark.parametrize("name", ANALYSES)
 def test_every_key_number_and_code_comes_out_again(study, name):
     old, new = read(STORED / f"{name}.json"), read(study / "again" / f"{name}.json")
+    for then, now in zip(old["exams"], new["exams"], strict=True):
+        borderline, changed = "spans_dense" in then["review_codes"], (then["change"] or {}).get("beyond_noise")
+        kept = [code for code in then["review_codes"] if code != "spans_dense"]
+        then["review_codes"] = kept + ["changed"] * bool(changed)
+        assert now["review_codes"] == then["review_codes"]
+        assert now["birads"]["borderline"] == (borderline or all(image["unfamiliar"] for image in then["images"]))
     assert differences(old, new) == []
-    assert [exam["review_codes"] for exam in new["exams"]] == [exam["review_codes"] for exam in old["exams"]]
     assert new["model"]["tissue_hash"] == old["model"]["tissue_hash"]
 
 

@@ -37,7 +37,12 @@ def test_an_exam_is_one_row_with_every_field(table):
             "vas_note": "derived from BI-RADS categories; no VAS reader has validated it",
             **{"left_category": "b", "left_expected_category": "2.0", "left_vas_mean": "22.0"},
             **{"right_category": "c", "right_expected_category": "2.9", "right_vas_mean": "40.0"},
-            **{"needs_review": "TRUE", "review": "One, first | Two", "review_codes": "other|other"},
+            **{
+                "borderline": "TRUE",
+                "needs_review": "TRUE",
+                "review": "One, first | Two",
+                "review_codes": "other|other",
+            },
             **{"model": "toy", "model_version": "7", "profile": "Site A"},
             "notice": "Research use only. Not a medical device.",
         }

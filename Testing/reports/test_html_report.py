@@ -46,7 +46,7 @@ def test_an_exam_shows_its_numbers_and_what_they_rest_on(render):
     words = words_in(render(result(exam(review=("Look twice",)), skipped=[Skipped("x.txt", "is no image")])))
     for expected in (
         "Patient P1 2024-02-29 · age 57 · exam E1 For review Look twice",
-        "b Scattered areas of fibroglandular density Not dense · 90% prediction set: b, c",
+        "b Scattered areas of fibroglandular density Not dense, borderline · 90% prediction set: b, c",
         "fatty 5% b Scattered areas of fibroglandular density 60% ✓ in the set c Heterogeneously dense 33% ✓ in the",
         "The set is calibrated on 200 women.",
         "31% 90% interval: 17 to 48% VAS derived from BI-RADS categories; no VAS reader has validated it",
@@ -145,7 +145,7 @@ def test_a_cohort_of_unfamiliar_exams_has_no_distribution(render):
     assert "Median" not in words
 
 
-def test_a_large_cohort_lists_every_exam_and_pictures_only_the_least_certain(render):
+def test_a_large_cohort_lists_every_exam_and_pictures_only_the_most_pressing(render):
     asked = []
 
     def illustrate(shown):
@@ -156,7 +156,8 @@ def test_a_large_cohort_lists_every_exam_and_pictures_only_the_least_certain(ren
     assert len(set(re.findall(r"S\d{7}", page))) == 450
     assert asked == re.findall(r'href="#exam-\d+">([\d.]+)', page)
     assert len(asked) == len(pictures_in(page)) == 12
-    assert page.count('<details class="page" open>') == 1
+    pressing, others = page.split('<section id="others">')
+    assert ("<details" in pressing, set(re.findall("<details[^>]*>", others))) == (False, {'<details class="page">'})
 
 
 def test_a_list_that_is_cut_short_says_so(render, monkeypatch):

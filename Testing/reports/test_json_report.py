@@ -27,6 +27,7 @@ def test_the_document_has_the_keys_and_values_of_the_contract(tmp_path):
         "prediction_set": ["b", "c"],
         "level": 0.9,
         "calibrated_on": "200 women",
+        "borderline": True,
     }
     contract = {
         "mean": 31,

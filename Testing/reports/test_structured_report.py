@@ -76,10 +76,11 @@ def test_it_holds_the_exam_and_each_breast_with_their_uncertainty(tmp_path):
     one = both_breasts(tmp_path)
     whole, right, left = groups_in(report_of(one, tmp_path))
     assert dict(whole).items() >= {"363698007": "63762007", "111001": "MammoDensity"}.items()
-    assert whole[-15:] == [
+    assert whole[-16:] == [
         ("129715009", "129717001"),
         *[("P_A", 5), ("P_B", 60), ("P_C", 33), ("P_D", 2)],
-        *[("SET", "b, c"), ("SET_LEVEL", 90), ("SET_BASIS", "calibrated on 200 women")],
+        *[("SET", "b, c"), ("BORDERLINE", "The set has both dense and non-dense categories")],
+        *[("SET_LEVEL", 90), ("SET_BASIS", "calibrated on 200 women")],
         ("VAS_DERIVED", 31),
         ("VAS_SOURCE", "derived from BI-RADS categories; no VAS reader has validated it"),
         *[("VAS_SD", 9.5), ("VAS_LOW", 17), ("VAS_HIGH", 48), ("VAS_LEVEL", 90)],

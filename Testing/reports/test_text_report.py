@@ -30,7 +30,7 @@ def test_one_exam():
     assert lines(EXAM) == [
         "Exam 1, patient 007, 1 image",
         "BI-RADS b: scattered areas of fibroglandular density (not dense)",
-        "a 0.05 b 0.60 c 0.33 d 0.02 90% set: b, c",
+        "a 0.05 b 0.60 c 0.33 d 0.02 90% set: b, c (borderline)",
         "VAS 31% 90% interval: 17 to 48",
         "Review The breasts disagree [breasts_disagree]",
         "",
@@ -62,7 +62,8 @@ def test_a_cohort_is_a_digest():
         ["c", "0", "0%"],
         ["d", "5", "25%"],
     ]
-    assert found[6].startswith("Review 15 exams")
+    assert found[5].startswith("Borderline 20 exams")
+    assert found[7].startswith("Review 15 exams")
 
 
 def test_a_cohorts_figures_leave_out_exams_that_are_wholly_unfamiliar():
@@ -92,7 +93,7 @@ def test_areas_change_and_an_inferred_view():
     ]
     sizeless = replace(EXAM, area=Area(None, None, None, 26.8))
     assert lines(sizeless)[4] == "Area 27% dense no cm2, since the size is unknown"
-    assert lines(measured, *[sizeless] * 11)[6:10] == [
+    assert lines(measured, *[sizeless] * 11)[7:11] == [
         "Dense area median 27%, quartiles 27 and 27; 1 exam with an edited mask",
         "Change 1 exam with a prior one: 0 beyond noise, 1 within it, 0 without a limit",
         "Review 12 exams; --csv, --html and --json give each exam and its reasons",

@@ -175,8 +175,7 @@ def test_blinded_mode_has_no_answer_in_the_scene_until_the_reader_has_given_hers
 
 def test_a_corrected_mask_and_the_place_survive_a_crash(app, panel, logic, cohort, exams):
     session = open_list(app, cohort, flagged=True)
-    assert [entry.id for entry in session.list.entries] == [exam.id for exam in exams if exam.review]
-    press(app, "nn")
+    assert [entry.id for entry in session.list.entries] == [exam.id for exam in exams[::-1] if exam.review]
     app.pick(panel.masks.images, "L CC")
     for value in (60, 80):
         panel.masks.slider.value = value
