@@ -6,7 +6,7 @@ project(MammoDensity)
 # reads these lines as text, so each URL is written out.
 set(EXTENSION_HOMEPAGE "https://REPOSITORY-URL.invalid/SlicerMammoDensity")
 set(EXTENSION_CONTRIBUTORS "The MammoDensity contributors")
-set(EXTENSION_DESCRIPTION "Mammographic density, as a BI-RADS category and a VAS percentage, with uncertainty that can be calibrated to your site. Research use only. Not a medical device.")
+set(EXTENSION_DESCRIPTION "Mammographic density, as a BI-RADS category and a VAS percentage, with uncertainty that can be calibrated to your site. The default models are for non-commercial use only, and their first use downloads an 88 MB backbone from huggingface.co; no image leaves the computer. Research use only. Not a medical device.")
 set(EXTENSION_ICONURL "https://REPOSITORY-URL.invalid/SlicerMammoDensity/raw/main/MammoDensity/Resources/Icons/MammoDensity.png")
 set(EXTENSION_SCREENSHOTURLS "https://REPOSITORY-URL.invalid/SlicerMammoDensity/raw/main/docs/images/panel.png")
 set(EXTENSION_DEPENDS "NA")

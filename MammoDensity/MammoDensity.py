@@ -8,7 +8,8 @@ import slicer
 from MammoDensitySlicer import startup
 from MammoDensitySlicer.logic import MammoDensityLogic
 from MammoDensitySlicer.panel.panel import Panel
-from MammoDensitySlicer.panel.widgets import ALARM, label
+from MammoDensitySlicer.readers import FileReader
+from MammoDensitySlicer.widgets import ALARM, label
 from slicer.i18n import tr as _
 from slicer.i18n import translate
 from slicer.ScriptedLoadableModule import (
@@ -33,6 +34,7 @@ class MammoDensity(ScriptedLoadableModule):
         parent.helpText = _(
             "Load a mammography study and click Analyze for its BI-RADS density category and its VAS percentage, "
             "each with its uncertainty, and its tissue areas. Sample Data has a synthetic exam to try. "
+            "The default models are for non-commercial use only. "
             'Research use only. Not a medical device. See the <a href="{url}">manual</a>.'
         ).format(url=_MANUAL)
         parent.acknowledgementText = _("Implements the methods of Matthews et al. and of Squires et al.")
@@ -48,10 +50,10 @@ class MammoDensityWidget(ScriptedLoadableModuleWidget):
             self.logic = MammoDensityLogic()
         except MammoDensityError as error:
             self.layout.addWidget(label(str(error), style=ALARM))
+            self.layout.addStretch(1)
         else:
             self.panel = Panel(self.logic)
             self.layout.addWidget(self.panel.widget)
-        self.layout.addStretch(1)
         if self.parent.isEntered:  # Reload makes a new panel in a module that it does not enter again.
             self.enter()
 
@@ -66,6 +68,10 @@ class MammoDensityWidget(ScriptedLoadableModuleWidget):
     def cleanup(self) -> None:
         if self.panel:
             self.panel.close()
+
+
+class MammoDensityFileReader(FileReader):
+    """Slicer registers it by this name."""
 
 
 class MammoDensityFileDialog:

@@ -1,8 +1,10 @@
 """A warm child process, for the model or for decoding. Python threads starve in Slicer, so this is a QProcess."""
 
 import logging
+import re
 import shutil
 import tempfile
+from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -15,6 +17,7 @@ from slicer.i18n import tr as _
 
 import MammoDensityLib
 from MammoDensityLib.errors import MammoDensityError
+from MammoDensityLib.worker import USERS_CERTIFICATES
 from MammoDensityLib.worker.protocol import Reply, Request, decode, encode, voxels_file
 
 from .job import Job
@@ -36,6 +39,8 @@ class WorkerClient:
     def __init__(self) -> None:
         self.job: Job | None = None
         self._unread = self._log = b""
+        self._inbox: deque[tuple[Job, Reply]] = deque()
+        self._delivering = False
         self.process = qt.QProcess()
         # `python -m` looks in the working directory first, which finds this very copy of the library.
         self.process.setWorkingDirectory(str(Path(MammoDensityLib.__file__).parents[1]))
@@ -101,6 +106,9 @@ class WorkerClient:
         if python is None:
             raise MammoDensityError(_("Cannot find PythonSlicer on the PATH. Start Slicer through its launcher."))
         self._unread = b""
+        environment = qt.QProcessEnvironment.systemEnvironment()
+        environment.insert(USERS_CERTIFICATES, slicer.app.startupEnvironment().value("SSL_CERT_FILE"))
+        self.process.setProcessEnvironment(environment)
         self.process.start(python, ["-m", "MammoDensityLib.worker"])
         if not self.process.waitForStarted(_PATIENCE_MS):
             cause = self.process.errorString()
@@ -110,17 +118,32 @@ class WorkerClient:
         *lines, self._unread = (self._unread + self.process.readAllStandardOutput().data()).split(b"\n")
         for line in lines:
             # Anything else is the launcher's, which shares the pipe.
-            if self.job and line.startswith(b'{"format_version"'):
-                self._deliver(self.job, line)
+            if line.startswith(b'{"format_version"'):
+                try:
+                    self._post(decode(Reply, line))
+                except MammoDensityError as error:
+                    self._post(Reply(error=str(error)))
 
-    def _deliver(self, job: Job, line: bytes) -> None:
+    def _post(self, reply: Reply) -> None:
+        """Replies are handled outside QProcess's signals. An event loop inside one, such as a dialog's, can hang."""
+        if self.job:
+            self._inbox.append((self.job, reply))
+            qt.QTimer.singleShot(0, self._deliver)
+
+    def _deliver(self) -> None:
+        """One reply after the other, although Slicer's progress dialogs run the event loop when a node is added."""
+        if self._delivering:
+            return
+        self._delivering = True
         try:
-            reply = decode(Reply, line)
-        except MammoDensityError as error:
-            reply = Reply(error=str(error))
-        if reply.error is not None or reply.answer is not None:
-            self.job = None
-        job.receive(reply)
+            while self._inbox:
+                job, reply = self._inbox.popleft()
+                if job is self.job:
+                    if reply.error is not None or reply.answer is not None:
+                        self.job = None
+                    job.receive(reply)
+        finally:
+            self._delivering = False
 
     def _read_log(self) -> None:
         text = self.process.readAllStandardError().data()
@@ -129,15 +152,17 @@ class WorkerClient:
             logging.debug("MammoDensity's worker: %s", text.decode(errors="replace").rstrip())
 
     def _on_exit(self, code: int, status: int) -> None:
-        job, self.job = self.job, None
-        if job is None:
+        """The launcher ends with 1 however the interpreter died, so only the log tells an error from a kill."""
+        if self.job is None:
             return
-        if status == qt.QProcess.CrashExit:
-            how = _("The analysis process was killed or crashed (last step: {stage}).").format(stage=job.stage)
-        else:
-            how = _("The analysis process ended with exit code {code} (last step: {stage}).")
-            how = how.format(code=code, stage=job.stage)
-        why = _("The system does this when memory runs out: close other programs or studies, and click again.")
+        self._read_log()
         log = self._log.decode(errors="replace").strip()
+        if re.search(r"^\w*Error\b", log, re.MULTILINE):
+            message = _("The analysis process stopped with an error (last step: {stage}).")
+        else:
+            message = _(
+                "The analysis process was killed or crashed (last step: {stage}). "
+                "The system does this when memory runs out: close other programs or studies, and click again."
+            )
         last_words = "\n\n" + _("Its last output:") + f"\n{log}" if log else ""
-        job.receive(Reply(error=f"{how} {why}{last_words}"))
+        self._post(Reply(error=message.format(stage=self.job.stage) + last_words))

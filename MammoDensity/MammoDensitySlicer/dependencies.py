@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from functools import partial
 from importlib import import_module, metadata
+from importlib.util import find_spec
 from pathlib import Path
 from subprocess import CalledProcessError
 from threading import Lock
@@ -14,6 +15,7 @@ import slicer
 from slicer.i18n import tr as _
 
 from MammoDensityLib.errors import MammoDensityError
+from MammoDensityLib.models.published import DINOV2_SMALL, cached_file
 
 TO_ANALYZE = ("onnxruntime", "safetensors", "huggingface_hub")
 TO_READ_WORKBOOKS = ("openpyxl",)
@@ -59,6 +61,19 @@ def ensure(packages: Sequence[str], meanwhile: Callable[[], AbstractContextManag
         raise MammoDensityError(message.format(names=", ".join(missing)))
 
 
+def has_backbone() -> bool:
+    """Whether the default model runs without a download."""
+    return find_spec("huggingface_hub") is not None and cached_file(DINOV2_SMALL).is_file()
+
+
+def download_wording() -> str:
+    words = _(
+        "The first analysis downloads the default model's backbone ({name}, {size} MB) from huggingface.co. "
+        "No image leaves this computer. The default models are for non-commercial use only."
+    )
+    return words.format(name=DINOV2_SMALL.repository, size=DINOV2_SMALL.size_mb)
+
+
 def _requirement(package: str) -> str:
     return f"{package}>={LOWEST_VERSIONS[package]}"
 
@@ -73,8 +88,10 @@ def _install(missing: list[str]) -> None:
     from slicer.packaging import pip_ensure
 
     names = ", ".join(missing)
-    question = _("MammoDensity needs {names}. Download and install now? Slicer's own packages stay as they are.")
-    if not slicer.util.confirmOkCancelDisplay(question.format(names=names), "MammoDensity"):
+    needs = _("MammoDensity needs {names}, from the Python Package Index. Slicer's own packages stay as they are.")
+    download = [download_wording()] if set(missing) & set(TO_ANALYZE) and not has_backbone() else []
+    question = "\n\n".join([needs.format(names=names), *download, _("Download and install now?")])
+    if not slicer.util.confirmOkCancelDisplay(question, "MammoDensity"):
         message = _("Nothing was installed. MammoDensity needs {names}: click again when you are ready.")
         raise MammoDensityError(message.format(names=names))
     try:

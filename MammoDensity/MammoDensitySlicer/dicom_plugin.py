@@ -1,6 +1,5 @@
 """The DICOM browser's reader for mammograms: one volume for each image, and not one stack for each series."""
 
-import logging
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
@@ -13,11 +12,8 @@ from MammoDensityLib.io.mammogram import ImageInfo
 from MammoDensityLib.io.read import is_dicom_mammogram
 from MammoDensityLib.worker.loading import find_images, needless_projections
 
-from .scene.hanging import hang
-from .scene.images import Image
-from .scene.loading import start_loading
+from .readers import read_image
 from .scene.report_table import is_our_report, load_report
-from .scene.studies import survey
 from .wording import image_name, skip_line
 
 # The browser picks the most confident plugin. MultiVolume says 1.0 of views that differ in AcquisitionTime.
@@ -49,24 +45,11 @@ class MammogramPlugin(DICOMPlugin):
     def load(self, loadable: Any) -> Any:
         """The node, or ``None``, which the browser reports."""
 
-        def arrived(image: Image) -> None:
-            self.addSeriesInSubjectHierarchy(loadable, image.node)
-
         if is_our_report(loadable.files[0]):
             table = load_report(loadable.files[0])
             self.addSeriesInSubjectHierarchy(loadable, table)
             return table
-        try:
-            job = start_loading(loadable.files, survey().images, arrived, lambda *found: found, sketch=False)
-            images, skipped = job.wait()
-            if not images:
-                raise MammoDensityError("\n".join(map(skip_line, skipped)))
-        except MammoDensityError as error:
-            logging.error("%s", error)
-            return None
-        if study := survey().study_of([images[0].node.GetID()]):
-            hang(study.images)
-        return images[0].node
+        return read_image(loadable.files, lambda image: self.addSeriesInSubjectHierarchy(loadable, image.node))
 
 
 def _loadable(info: ImageInfo, warning: str = "") -> Any:

@@ -4,7 +4,6 @@ import shutil
 from pathlib import Path
 from typing import Any
 
-import ctk
 import pydicom
 import slicer
 from slicer.i18n import tr as _
@@ -18,7 +17,6 @@ from .job import Job
 from .scene.results import StoredResult
 
 _SUFFIXES = {"json": ".json", "csv": ".csv", "html": ".html", "sr": None}
-_MODALITY = "0008,0060"
 
 
 def check_target(kind: str, path: str) -> None:
@@ -43,22 +41,21 @@ def to_database(worker: WorkerClient, stored: StoredResult) -> Job:
     """The value says whether a report was added, which it is not when the last one there says the same."""
     database = getattr(slicer, "dicomDatabase", None)
     if not (database and database.isOpen):
-        raise MammoDensityError(_("No DICOM database is open. Open the DICOM module once, which makes one."))
+        message = _("Slicer has no DICOM database yet. In the DICOM module, click Create new database.")
+        raise MammoDensityError(message)
 
     def copy_earlier_reports(scratch: str) -> None:
         """A report names the one before it, which the writer looks for in its folder."""
         for number, series in enumerate(database.seriesForStudy(stored.result.exams[0].id)):
-            for file in database.filesForSeries(series)[:1]:
-                if database.fileValue(file, _MODALITY) == "SR":
-                    shutil.copyfile(file, Path(scratch, f"{number}{SR_SUFFIX}"))
+            if database.fieldForSeries("Modality", series) == "SR":
+                shutil.copyfile(database.filesForSeries(series)[0], Path(scratch, f"{number}{SR_SUFFIX}"))
 
     def add(answer: dict[str, Any], scratch: str) -> bool:
         uids = {file: str(pydicom.dcmread(file).SOPInstanceUID) for file in Path(scratch).iterdir()}
         new = {file: uid for file, uid in uids.items() if not database.fileForInstance(uid)}
-        indexer = ctk.ctkDICOMIndexer()
-        for file in new:
-            indexer.addFile(database, str(file), True)  # As a copy, since the scratch folder goes.
-        indexer.waitForImportFinished()
+        for file in new:  # Not through ctkDICOMIndexer, which waits for its thread in a nested event loop.
+            database.insert(str(file), True, False)  # As a copy, since the scratch folder goes; no thumbnail.
+        database.updateDisplayedFields()
         if not all(map(database.fileForInstance, new.values())):
             raise MammoDensityError(_("The DICOM database did not take the report. Slicer's log has the cause."))
         return bool(new)

@@ -37,12 +37,16 @@ class Job:
         if self.running:
             self._stop()
 
-    def wait(self) -> Any:
-        """For scripts: the value, or the error raised. The window stays alive meanwhile."""
+    def wait(self, interactive: bool = True) -> Any:
+        """The value, or the error raised. The window stays alive meanwhile, and takes clicks if ``interactive``.
+
+        This runs an event loop of its own. It is for scripts, and for Slicer's readers, which must return their nodes.
+        """
+        waiting = qt.QEventLoop.WaitForMoreEvents
         timer = qt.QTimer()
         timer.start(100)  # Or the event that ends the job could be followed by an endless wait for another.
         while self.running:
-            slicer.app.processEvents(qt.QEventLoop.WaitForMoreEvents)
+            slicer.app.processEvents(waiting if interactive else waiting | qt.QEventLoop.ExcludeUserInputEvents)
         timer.stop()
         if self.error or self.cancelled:
             raise MammoDensityError(self.error or _("Cancelled."))

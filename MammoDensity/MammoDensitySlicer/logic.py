@@ -169,12 +169,13 @@ class MammoDensityLogic(ScriptedLoadableModuleLogic):
         reader: str,
         *,
         flagged: bool = False,
+        borderline: bool = False,
         blinded: bool = False,
         images: PathLike | None = None,
     ) -> Session:
         """Step through the exams of a cohort's JSON, from where this reader stopped. ``images`` is their new folder."""
         file = ResultsFile(Path(_absolute(results)), Path(_absolute(images)) if images else None)
-        reading = ReadingList(file, reader, flagged=flagged, blinded=blinded)
+        reading = ReadingList(file, reader, flagged=flagged, borderline=borderline, blinded=blinded)
         self.prepare(dependencies.TO_ANALYZE)
         return Session(reading, self.worker, self.masks, self.settings)
 
@@ -201,6 +202,11 @@ class MammoDensityLogic(ScriptedLoadableModuleLogic):
             Request("calibrate", replace(self.settings, profile=None), arguments=arguments),
             lambda answer, scratch: {**answer, "profile": out},
         )
+
+    def use_downloaded(self, path: PathLike) -> Job:
+        """Check and keep a model's backbone that was downloaded in another way, so that no download is needed."""
+        self.prepare(dependencies.TO_ANALYZE)
+        return self.worker.submit(Request("weights", arguments={"path": _absolute(path)}), lambda answer, scratch: None)
 
     def cancel(self) -> None:
         """End the running jobs, if any, and their processes. The next job starts another."""

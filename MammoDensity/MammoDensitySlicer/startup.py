@@ -17,7 +17,7 @@ from MammoDensityLib.io.read import is_dicom_mammogram
 
 from .dependencies import check_slicer
 from .masks.tracker import follow_edits
-from .scene import layouts
+from .scene import layouts, views
 from .scene.adoption import candidate_nodes, keep_headers
 from .scene.hanging import shown_ids
 from .scene.hierarchy import keep_names_apart, put_under_study
@@ -46,11 +46,11 @@ class Startup:
             slicer.app.connect("startupCompleted()", self._complete)
 
     def _complete(self) -> None:
-        _take_each(layouts.register, _register_sample, self._observe_scene, follow_edits, _stop_decoder_at_exit)
+        _take_each(layouts.register, _register_sample, self._observe_scene, follow_edits, _tidy_at_exit)
 
     def _observe_scene(self) -> None:
         scene = slicer.mrmlScene
-        for event in (scene.NodeAddedEvent, scene.NodeRemovedEvent, scene.EndCloseEvent):
+        for event in (scene.NodeAddedEvent, scene.NodeRemovedEvent, scene.EndCloseEvent, scene.EndImportEvent):
             scene.AddObserver(event, self._on_change)
         self._soon.start()  # For what was loaded from the command line.
 
@@ -110,13 +110,14 @@ def _register_sample() -> None:
     )
 
 
-def _stop_decoder_at_exit() -> None:
-    """The DICOM plugin starts it too, with no panel to clean up after it."""
+def _tidy_at_exit() -> None:
+    """The readers start the decoder and take the layout too, with no panel to clean up after them."""
     slicer.app.connect("aboutToQuit()", decoder().stop)
+    slicer.app.connect("aboutToQuit()", layouts.start_next_time_with_the_users)
 
 
 def _tidy_scene() -> None:
-    _take_each(keep_headers, keep_names_apart, _sort_into_studies, _give_back_idle_layout)
+    _take_each(keep_headers, keep_names_apart, _sort_into_studies, views.catch_up, _give_back_idle_layout)
 
 
 def _sort_into_studies() -> None:

@@ -42,8 +42,13 @@ def image_name(image: ImageInfo | ImageResult) -> str:
     return (re.sub(r"^\W+|[^\w .()-]", "", f"{image.laterality or ''} {detail}") or _("Mammogram")) + inferred
 
 
+def for_the_panel(message: str) -> str:
+    """Without the library's advice for the command line, which runs to the end of its line."""
+    return re.sub(r"[ ;]*\b[Oo]n the command line,.*", "", message)
+
+
 def skip_line(item: Skipped) -> str:
-    return f"{file_name(item.path)} {item.reason}"
+    return f"{file_name(item.path)} {for_the_panel(item.reason)}"
 
 
 def skip_lines(skipped: Sequence[Skipped]) -> str:

@@ -31,7 +31,7 @@ def check_size(exams: Sequence[Exam]) -> None:
     if (count := sum(len(exam.images) for exam in exams)) > MOST_IMAGES:
         raise MammoDensityError(
             f"A profile is fitted on at most {MOST_IMAGES:,} images; found {count:,}. Draw a random sample of "
-            "patients, or train a model of your own with `mammodensity train`."
+            "patients. On the command line, `mammodensity train` fits a model of your own to any number."
         )
 
 
@@ -55,7 +55,7 @@ def _too_few(patients: dict[str, int], heads: Collection[str]) -> str:
     return (
         f"This model needs {wanted} labels for at least {LEAST_PATIENTS} patients; found {found}. BI-RADS categories "
         "go in a column called density (a to d), and VAS scores in one called vas (0 to 100). Without labels, "
-        "give your site's percentages of a, b, c and d as a mix: --mix 10/40/40/10."
+        "give your site's percentages of a, b, c and d. On the command line, that is --mix 10/40/40/10."
     )
 
 

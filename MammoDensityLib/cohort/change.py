@@ -93,7 +93,7 @@ class History:
             return None
         places = {view[:2]: place for place, view in enumerate(visit.views) if wanted(view)}
         unshared = None
-        for index in reversed(range(bisect_left(visits, visit.day, key=_order))):
+        for index in reversed(range(bisect_left(visits, _order(visit), key=_order))):
             if (prior := visits[index]).position in self._rejected:
                 continue
             days = visit.day - (prior.day or 0)

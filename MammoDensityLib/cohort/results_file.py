@@ -51,7 +51,7 @@ class ResultsFile:
         except OSError as error:
             raise MammoDensityError(f"Cannot read the results {path}: {error.strerror or error}") from error
         except (AttributeError, KeyError, RecursionError, TypeError, ValueError) as error:
-            raise MammoDensityError(f"{path} is damaged, or is not the JSON of mammodensity analyze.") from error
+            raise MammoDensityError(f"{path} is damaged, or is not the JSON of an analysis.") from error
 
     def result(self, entry: Entry) -> Result:
         """Of this exam alone."""

@@ -44,7 +44,7 @@ def grouping_notes(exams: Iterable[Exam]) -> list[str]:
     if pattern := _likely_pattern(loose):
         notes.append(
             f"{len(loose):,} pictures name no patient, so each is its own exam, but some seem to belong together. "
-            f'To group them, describe their paths below {pattern[0]}, as in --pattern "{pattern[1]}", '
+            f'On the command line, describe their paths below {pattern[0]}, as in --pattern "{pattern[1]}", '
             "or give a --manifest."
         )
     return notes

@@ -150,5 +150,6 @@ def _idle_or_new() -> _Process:
         return process
     except _BROKEN_PIPE as error:
         raise MammoDensityError(
-            f"Cannot start a decoding process with {sys.executable} ({error}). With --workers 0, none is needed."
+            f"Cannot start a decoding process with {sys.executable} ({error}). "
+            "On the command line, --workers 0 needs none."
         ) from error

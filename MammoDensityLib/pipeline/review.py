@@ -73,7 +73,7 @@ def with_change(exam: ExamResult, change: Change | None) -> ExamResult:
     reasons = {text: code for text, code in zip(exam.review, exam.review_codes, strict=True) if code != "changed"}
     if change and change.beyond_noise:
         name, size = ("Percent dense", change.percent_dense) if change.vas is None else ("The VAS", change.vas)
-        reasons[f"{name} changed by {size:+.0f} points since exam {change.prior_id}, which is beyond noise"] = "changed"
+        reasons[f"{name} changed by {size:+.0f} points since her prior exam, which is beyond noise"] = "changed"
     return replace(exam, change=change, review=tuple(reasons), review_codes=tuple(reasons.values()))
 
 

@@ -12,8 +12,8 @@ from .names import printable
 _MOST_LISTED = 10
 
 
-def summary_text(result: Result) -> str:
-    few = len(result.exams) <= _MOST_LISTED
+def summary_text(result: Result, most_listed: int = _MOST_LISTED) -> str:
+    few = len(result.exams) <= most_listed
     blocks = [*map(_exam, result.exams)] if few else [_digest(result.exams)]
     if result.skipped:
         blocks.append(skipped_lines(result.skipped))
@@ -61,7 +61,7 @@ def _exam(exam: ExamResult) -> Iterator[str]:
         yield f"  {'' if index else 'Review':<12}{reason} [{code}]"
 
 
-def change_wording(change: Change) -> str:
+def change_wording(change: Change, prior: str | None = None) -> str:
     measures = (
         ("VAS", change.vas, change.vas_limit),
         ("percent dense", change.percent_dense, change.percent_dense_limit),
@@ -72,7 +72,7 @@ def change_wording(change: Change) -> str:
         if value is not None
     )
     verdict = {True: "beyond noise", False: "within noise", None: None}[change.beyond_noise]
-    since = f"{sizes or 'unknown'} in {_count(change.days, 'day')} since exam {change.prior_id}"
+    since = f"{sizes or 'unknown'} in {_count(change.days, 'day')} since {prior or f'exam {change.prior_id}'}"
     return "; ".join(filter(None, [since, verdict, change.note]))
 
 
@@ -137,7 +137,7 @@ def _digest(exams: Sequence[ExamResult]) -> Iterator[str]:
     if changes:
         counts = f"{changes[True]:,} beyond noise, {changes[False]:,} within it, {changes[None]:,} without a limit"
         yield f"  Change      {_count(changes.total(), 'exam')} with a prior one: {counts}"
-    yield f"  Review      {_count(reviewed, 'exam')}; --csv, --html and --json give each exam and its reasons"
+    yield f"  Review      {_count(reviewed, 'exam')}; the CSV, HTML and JSON give each exam and its reasons"
     if codes:
         yield f"              {', '.join(f'{code} {count:,}' for code, count in codes.most_common())}"
 

@@ -9,13 +9,15 @@ import traceback
 from collections.abc import Callable
 from typing import TYPE_CHECKING, BinaryIO
 
-from ..errors import MammoDensityError
+from ..errors import DownloadError, MammoDensityError
+from . import USERS_CERTIFICATES
 
 if TYPE_CHECKING:
     from .protocol import Reply
 
 
 def main() -> None:
+    _trust_as_the_user_does()
     requests, replies = _claim_pipes()
     faulthandler.enable()  # A crash in a library then leaves its place in the log, which the panel shows.
     lines: queue.SimpleQueue[bytes] = queue.SimpleQueue()
@@ -38,6 +40,8 @@ def serve(line: bytes, send: Callable[["Reply"], None]) -> None:
 
     try:
         send(Reply(answer=run(decode(Request, line), send)))
+    except DownloadError as error:
+        send(Reply(error=f"{error}\nThe Settings tab can take the file from your browser instead."))
     except MammoDensityError as error:
         send(Reply(error=str(error)))
     except MemoryError:
@@ -45,6 +49,17 @@ def serve(line: bytes, send: Callable[["Reply"], None]) -> None:
     except Exception as error:
         traceback.print_exc()
         send(Reply(error=f"{type(error).__name__}: {error}\nSlicer's log has the details."))
+
+
+def _trust_as_the_user_does() -> None:
+    """Slicer's launcher names its own certificates, which lack that of a proxy that inspects TLS.
+
+    The panel passes what the user had before, if anything. Without the variable, the system's certificates count.
+    """
+    if users := os.environ.get(USERS_CERTIFICATES):
+        os.environ["SSL_CERT_FILE"] = users
+    elif users is not None:
+        os.environ.pop("SSL_CERT_FILE", None)
 
 
 def _claim_pipes() -> tuple[BinaryIO, BinaryIO]:

@@ -12,6 +12,7 @@ import numpy as np
 from ..errors import MammoDensityError, UnusableImageError
 from ..io.files import walk
 from ..io.mammogram import Mammogram
+from ..models.published import DINOV2_SMALL, put_in_cache
 from ..progress import Listener, Progress
 from ..results import Result, Skipped
 from .loading import decode_image, find_images, identity, preview_of, sketch
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
 Send = Callable[[Reply], None]
 Answer = dict[str, Any]
 
-_NO_GPU = "Ran on the CPU. Advanced says how to use a GPU."
+_NO_GPU = "Ran on the CPU. The Settings tab says how to use a GPU."
 
 
 def run(request: Request, send: Send) -> Answer:
@@ -33,6 +34,9 @@ def run(request: Request, send: Send) -> Answer:
         return _export(request)
     if request.job == "tissue":
         return _segment(request)
+    if request.job == "weights":
+        put_in_cache(Path(request.arguments["path"]), DINOV2_SMALL)
+        return {}
     if request.job not in _WITH_A_MODEL:
         raise MammoDensityError(f"The worker has no job {request.job!r}. Restart Slicer if you have just upgraded.")
     return _with_a_model(_WITH_A_MODEL[request.job], request, send)
@@ -43,7 +47,7 @@ def _with_a_model(job: Callable[[Request, "Analyzer", Send], Answer], request: R
     from ..models.device import gpu_is_possible
 
     settings = request.settings
-    send(Reply("Loading the model (its first use downloads it)"))
+    send(Reply("Loading the model"))
     analyzer = Analyzer(
         settings.models,
         settings.profile,
@@ -150,7 +154,7 @@ def _run_folder(request: Request, analyzer: "Analyzer", send: Send) -> Answer:
         sr=out / "structured-reports" if request.arguments["structured_reports"] else None,
     )
     require_exams(result)
-    return {"summary": summary_text(result)}
+    return {"summary": summary_text(result, most_listed=0)}
 
 
 def _calibrate(request: Request, analyzer: "Analyzer", send: Send) -> Answer:

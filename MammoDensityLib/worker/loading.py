@@ -21,7 +21,7 @@ from .protocol import Volume
 
 MOST_FILES = 2000
 MOST_IMAGES = 64
-_INSTEAD = "Choose one study's folder, or use Run a folder, which loads nothing into the scene."
+_INSTEAD = "Choose one study's folder, or use the Folder tab, which loads nothing into the scene."
 _SKETCH_ROWS = 500
 
 
@@ -70,12 +70,13 @@ def find_images(paths: Iterable[str]) -> Found:
     return Found(tuple(images), tuple(skipped), left_out)
 
 
-def files_of_volume(path: Path, kind: str) -> list[str]:
-    """A result names one file of a projection. Its other slices are looked for in that file's folder."""
+def files_of_image(path: Path) -> list[str]:
+    """The file, with the other slices in its folder if it is one slice of tomosynthesis."""
     headers = []
-    for file in islice(path.parent.iterdir(), MOST_FILES) if kind == "projection" else ():
-        with suppress(UnusableImageError):
-            headers += [read_info(str(file))] if file.is_file() else []
+    with suppress(UnusableImageError):
+        for file in islice(path.parent.iterdir(), MOST_FILES) if read_info(path).slice_number is not None else ():
+            with suppress(UnusableImageError):
+                headers += [read_info(str(file))] if file.is_file() else []
     return next(([*info.files] for info in merge_slices(headers) if str(path) in info.files), [str(path)])
 
 

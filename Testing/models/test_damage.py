@@ -125,7 +125,7 @@ def test_adapters_and_differences_add_to_the_published_tensors():
 class Hub:
     """Keeps its cache as the hub's client does: a blob is fetched only when it is missing, and a link points to it."""
 
-    published = Published("some/network", "0" * 40, hashlib.sha256(b"whole").hexdigest())
+    published = Published("some/network", "0" * 40, hashlib.sha256(b"whole").hexdigest(), 1)
 
     def __init__(self, cache):
         self.serves, self.blob = b"whole", cache / "models--some--network" / "blobs" / "blob"

@@ -9,11 +9,13 @@ from slicer.i18n import tr as _
 from MammoDensityLib.results import Area
 from MammoDensityLib.tissue.label_image import DENSE
 
-from ..panel.widgets import CAUTION, SMALL, button, column, label, row, say
+from ..panel.window import scroll_to_top
 from ..scene import hanging, layouts
 from ..scene.results import find_result
 from ..scene.studies import Study, study_now, survey
+from ..scene.views import views
 from ..timing import settling_timer
+from ..widgets import CAUTION, SMALL, button, column, label, row, say
 from .mask_nodes import keep_to_own_views, volume_of
 from .segments import segment_of
 from .tissue_mask import Mask
@@ -36,6 +38,9 @@ def open_editor(mask: Mask) -> None:
     if dense := segment_of(mask.node, DENSE):
         module.editor.setCurrentSegmentID(dense)
     _banner(module).follow(module.editor.mrmlSegmentEditorNode())
+    for view in views().values():  # The editor has fitted them in its own way.
+        view.frame()
+    scroll_to_top()
 
 
 def area_line(name: str, area: Area | None) -> str:

@@ -49,6 +49,7 @@ def add_node(image: Image) -> Node:
     node.CreateDefaultDisplayNodes()
     display = node.GetDisplayNode()
     display.SetOpacity2DFill(0.22)
+    display.SetVisibility2DFill(False)  # The tissue must show, to be judged.
     display.SetVisibility2D(False)  # Until it has its views.
     put_beside(node, image.node)
     return node

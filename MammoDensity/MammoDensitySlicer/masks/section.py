@@ -1,5 +1,6 @@
 """The panel's section for seeing and correcting the tissue masks."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 import qt
@@ -10,11 +11,11 @@ from MammoDensityLib.errors import MammoDensityError
 
 from ..panel.activity import Activity
 from ..panel.shown import Shown
-from ..panel.widgets import CAUTION, SMALL, button, column, combo, label, row, say, section, set_tooltip
 from ..scene.hanging import hang, shown_ids
+from ..widgets import CAUTION, SMALL, button, column, combo, label, row, say, section, set_tooltip
 from .corrections import Corrections
 from .editor import area_line
-from .mask_nodes import mask_nodes, node_of
+from .mask_nodes import node_of
 from .tissue_mask import Mask
 
 _STEPS = 100
@@ -28,41 +29,37 @@ _WAITING = _("Edited masks that are kept for the next analysis: {count}.")
 
 
 class MasksSection:
-    def __init__(self, corrections: Corrections) -> None:
-        self._corrections, self._folder = corrections, Path.home()
+    def __init__(self, corrections: Corrections, show_masks: Callable[[], None]) -> None:
+        self._corrections, self._show_masks, self._folder = corrections, show_masks, Path.home()
         self._shown = Shown()
         self._masks: list[Mask] = []
-        self._visibility: object = None
         self.images = combo([], -1, lambda index: self._choose())
         self.images.sizeAdjustPolicy = qt.QComboBox.AdjustToMinimumContentsLengthWithIcon
-        self.check = qt.QCheckBox(_("Show"))
-        self.check.checked = True
         self.edit_button = button(_("Edit…"), self._edit, _("Open this mask in the Segment Editor"))
         self.reset_button = button(_("Reset"), self._reset, _("Bring back the model's mask of this image"))
         self.slider = qt.QSlider(qt.Qt.Horizontal)
         self.slider.setRange(0, _STEPS)
         self.slider.pageStep = 5
         set_tooltip(self.slider, _SLIDER_HELP)
-        self.area, self.remarks, self.notice = label(bold=True), label(style=CAUTION), label()
+        self.area, self.remarks, self.notice = label(), label(style=CAUTION), label()
         hint = _("Write the edited masks as .seg.nrrd, with a table that brings them back")
         self.export_button = button(_("Export masks…"), self._export, hint)
         self.activity = Activity()
         self._controls = column(
-            row(self.images, self.check, self.edit_button, self.reset_button, stretch=0),
+            row(self.images, self.edit_button, self.reset_button, stretch=0),
             row(label(_("Less dense"), wrap=False), self.slider, label(_("More dense"), wrap=False), stretch=1),
             row(self.area, self.export_button, stretch=0),
             self.remarks,
             label(_CHANGES, scale=SMALL),
         )
-        self.widget = section(_("Tissue masks"), self.notice, self._controls, self.activity.widget, collapsed=False)
+        self.widget = section(_("Correct a mask"), self.notice, self._controls, self.activity.widget, collapsed=False)
         self.widget.hide()
-        self.check.connect("toggled(bool)", lambda on: self._set_visibility())
         self.slider.connect("valueChanged(int)", self._slide)
         self.close = corrections.watch(lambda mask: self._on_edit(mask))
 
     def update(self, shown: Shown) -> None:
         if shown.study != self._shown.study:
-            self.activity.tell()
+            self.activity.forget()
         self._shown, chosen = shown, self._mask
         try:
             masks = self._corrections.of(shown.study) if shown.study else []
@@ -77,7 +74,6 @@ class MasksSection:
         say(self.notice, notice)
         self._controls.visible = bool(masks)
         self.widget.visible = bool(masks or notice) and not shown.blinded
-        self._set_visibility()
 
     @property
     def _mask(self) -> Mask | None:
@@ -107,14 +103,6 @@ class MasksSection:
     def _on_edit(self, edited: Mask) -> None:
         self._list([edited if mask.node is edited.node else mask for mask in self._masks], self._mask)
 
-    def _set_visibility(self) -> None:
-        """Otherwise the eyes in the Data module decide."""
-        hidden = self._shown.blinded or not self.check.checked
-        if hidden or self._visibility != (hidden, mask_nodes()):
-            self._visibility = hidden, mask_nodes()
-            for node in mask_nodes():
-                node.SetDisplayVisibility(not hidden)
-
     def _choose(self) -> None:
         self._show_mask()
         mask, study, prior = self._mask, self._shown.study, self._shown.prior
@@ -123,14 +111,14 @@ class MasksSection:
 
     def _slide(self, value: int) -> None:
         if mask := self._mask:
-            self.check.checked = True
+            self._show_masks()
             with self.activity.attempt():
                 self._on_edit(self._corrections.set_threshold(mask.image, (_STEPS - value) / _STEPS))
             self._choose()
 
     def _edit(self) -> None:
         if mask := self._mask:
-            self.check.checked = True
+            self._show_masks()
             self._choose()
             with self.activity.attempt():
                 self._corrections.open_editor(mask.image)

@@ -10,7 +10,8 @@ from slicer.i18n import tr as _
 from MammoDensityLib.errors import MammoDensityError
 
 from ..job import Job
-from .widgets import ALARM, SMALL, Widget, button, column, label, row, say
+from ..widgets import ALARM, SMALL, Widget, button, column, label, row, say
+from ..wording import for_the_panel
 
 
 class Activity:
@@ -28,9 +29,14 @@ class Activity:
         self.tell()
 
     def tell(self, status: str = "", error: str = "") -> None:
-        say(self.status, status)
-        say(self.error, error)
+        say(self.status, for_the_panel(status))
+        say(self.error, for_the_panel(error))
         self.widget.visible = bool(status or error)
+
+    def forget(self) -> None:
+        """The last outcome, but not the progress of a job that is running."""
+        if not (self._job and self._job.running):
+            self.tell()
 
     @contextmanager
     def attempt(self) -> Iterator[None]:

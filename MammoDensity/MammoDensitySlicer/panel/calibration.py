@@ -1,4 +1,4 @@
-"""Calibrate to my site: give labels or a mix of categories, fit, compare before and after, and adopt the profile."""
+"""The Site tab: give labels or a mix of categories, fit, compare before and after, and adopt the profile."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -14,11 +14,11 @@ from MammoDensityLib.results import Skipped
 from ..job import Job
 from ..logic import MammoDensityLogic
 from ..scene.studies import Study
-from ..wording import skip_lines
+from ..widgets import CAUTION, SMALL, Holder, Widget, bullets, button, column, label, row, rule, table
+from ..wording import for_the_panel, skip_lines
 from .activity import Activity
 from .paths import PathField
 from .shown import Shown
-from .widgets import CAUTION, SMALL, Holder, Widget, bullets, button, label, row, rule, section, table
 
 _INTRODUCTION = _(
     "Readers and scanners differ. With your own labels, the categories follow your site and the sets keep their level "
@@ -52,8 +52,8 @@ class CalibrationSection:
         self.figures = Holder()
         self.use_button = button(_("Use this profile from now on"), self._use)
         self.use_button.hide()
-        self.widget = section(
-            _("Calibrate to my site"),
+        self.widget = column(
+            label(_("Calibrate to my site"), bold=True),
             label(_INTRODUCTION, scale=SMALL),
             row(label(_("My category for this exam")), *self.categories.values(), stretch=0),
             self.collected,
@@ -113,7 +113,7 @@ class CalibrationSection:
     def _use(self) -> None:
         self._logic.configure(remember=True, profile=self._profile)
         self.use_button.hide()
-        self.activity.tell(_("The profile is in use, also in later sessions. To stop, clear it under Advanced."))
+        self.activity.tell(_("The profile is in use, also in later sessions. To stop, clear it under Settings."))
 
 
 def _figures(fit: dict[str, Any]) -> Iterator[Widget]:
@@ -125,7 +125,7 @@ def _figures(fit: dict[str, Any]) -> Iterator[Widget]:
         yield table(figures["header"], rows)
         yield label("\n".join(figures["notes"]), scale=SMALL)
     if fit["warnings"]:
-        yield label(bullets(fit["warnings"]), style=CAUTION)
+        yield label(bullets([*map(for_the_panel, fit["warnings"])]), style=CAUTION)
     if fit["skipped"]:
         yield label(skip_lines([Skipped(**item) for item in fit["skipped"]]), scale=SMALL)
     yield from (label(paragraph, bold=True) for paragraph in fit["verdict"])

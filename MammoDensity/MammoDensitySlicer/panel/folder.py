@@ -1,4 +1,4 @@
-"""Run a folder: the command line's cohort run, with nothing loaded into the scene."""
+"""The Folder tab: the command line's cohort run, with nothing loaded into the scene."""
 
 import qt
 from slicer.i18n import tr as _
@@ -7,10 +7,9 @@ from MammoDensityLib.errors import MammoDensityError
 
 from ..job import Job
 from ..logic import MammoDensityLogic
+from ..widgets import SMALL, button, column, label, row
 from .activity import Activity
 from .paths import PathField
-from .shown import Shown
-from .widgets import SMALL, button, label, row, section
 
 _INTRODUCTION = _(
     "Analyses every exam under a folder into density.csv, density.json and density.html. "
@@ -25,17 +24,13 @@ class FolderSection:
         self.reports = qt.QCheckBox(_("Also a DICOM SR for each exam"))
         self.run_button = button(_("Run"), lambda: self.activity.start(self._submit, self._summary))
         self.activity: Activity = Activity(self.run_button)
-        self.widget = section(
-            _("Run a folder"),
+        self.widget = column(
             label(_INTRODUCTION, scale=SMALL),
             self.images.widget,
             self.out.widget,
             row(self.reports, self.run_button, stretch=0),
             self.activity.widget,
         )
-
-    def update(self, shown: Shown) -> None:
-        """A folder's run has nothing to do with the scene."""
 
     def _submit(self) -> Job:
         if not (self.images.path and self.out.path):

@@ -6,10 +6,11 @@ from typing import Any
 import qt
 from slicer.i18n import tr as _
 
+from ..scene.hierarchy import plain_name
 from ..scene.images import Image
 from ..scene.studies import Study, Survey, join
+from ..widgets import SMALL, Holder, Widget, bullets, button, combo, label, set_tooltip, table
 from ..wording import skip_line
-from .widgets import SMALL, Holder, Widget, bullets, button, combo, label, set_tooltip, table
 
 _SIDES = {None: "?", "R": _("Right"), "L": _("Left")}
 _VIEWS = (None, "CC", "MLO", "ML", "LM", "XCCL", "XCCM")
@@ -40,7 +41,7 @@ class ImageTable:
             if images
             else []
         )
-        notes = [f"{image.node.GetName()} {reason}" for image in own if (reason := image.volume.info.exclusion)]
+        notes = [f"{plain_name(image.node)} {reason}" for image in own if (reason := image.volume.info.exclusion)]
         notes += map(skip_line, found.others)
         if len(images) > len(own):
             parts.append(label(_JOIN_HINT, scale=SMALL))
@@ -51,7 +52,7 @@ class ImageTable:
         use = qt.QCheckBox()
         use.checked = member and image.volume.used
         use.connect("clicked(bool)", lambda ticked: self._use(image, study, ticked))
-        name = label(image.node.GetName())
+        name = label(plain_name(image.node))
         set_tooltip(name, info.path)
         sides, views = list(_SIDES), list(dict.fromkeys((*_VIEWS, info.view)))
         side = combo([*_SIDES.values()], sides.index(info.laterality), lambda i: self._edit(image, laterality=sides[i]))

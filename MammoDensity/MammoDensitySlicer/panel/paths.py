@@ -5,7 +5,7 @@ from collections.abc import Callable
 import qt
 from slicer.i18n import tr as _
 
-from .widgets import button, row
+from ..widgets import button, row
 
 
 class PathField:

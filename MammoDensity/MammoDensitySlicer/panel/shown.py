@@ -5,7 +5,7 @@ from typing import Protocol
 
 from ..scene.results import StoredResult
 from ..scene.studies import Study
-from .widgets import Widget
+from ..widgets import Widget
 
 
 @dataclass(frozen=True)

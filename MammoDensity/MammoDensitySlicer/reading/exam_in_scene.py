@@ -13,7 +13,7 @@ from MammoDensityLib.errors import MammoDensityError
 from MammoDensityLib.reports.masks import is_as_written
 from MammoDensityLib.results import ExamResult, ImageResult, Preview, Result, Skipped
 from MammoDensityLib.tissue.label_image import on_grid
-from MammoDensityLib.worker.loading import files_of_volume, preview_of
+from MammoDensityLib.worker.loading import files_of_image, preview_of
 from MammoDensityLib.worker.protocol import Settings, pack_previews
 
 from ..job import Job
@@ -68,7 +68,7 @@ class ExamInScene:
         def conclude(images: list[Image], skipped: list[Skipped]) -> None:
             self.problems += map(skip_line, skipped)
 
-        files = [each for file, image in wanted.items() for each in files_of_volume(file, image.kind)]
+        files = [each for file in wanted for each in files_of_image(file)]
         return loading.start_loading(files, (), take, conclude, sketch=False)
 
     def store(self, result: Result, settings: Settings, made: Sequence[Preview] | None) -> None:

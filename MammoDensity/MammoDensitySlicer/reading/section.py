@@ -2,6 +2,7 @@
 
 import getpass
 import math
+import re
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
@@ -17,8 +18,8 @@ from MammoDensityLib.reports.text_report import change_wording
 from ..logic import MammoDensityLogic
 from ..panel.activity import Activity
 from ..panel.paths import PathField
-from ..panel.widgets import CAUTION, SMALL, Widget, button, column, label, row, say, section
 from ..scene.studies import Study
+from ..widgets import CAUTION, SMALL, Widget, button, column, label, row, say, set_tooltip, shortcut
 from .session import Session
 
 _SETTINGS = "MammoDensity/Reading/"
@@ -28,7 +29,7 @@ _INTRODUCTION = _(
 )
 _KEYS = _(
     "Keys: N next, P previous, U next undecided, A to D your category, V your VAS, S show the answer, Y accept, "
-    "R reject. Accepting and rejecting go on to the next exam."
+    "R reject, Esc leave a field. Accepting and rejecting go on to the next exam."
 )
 
 
@@ -47,8 +48,8 @@ class ReadingSection:
         self.activity = Activity()
         self._opening, self._desk = self._make_opening(), self._make_desk()
         self._desk.hide()
-        self._shortcuts = [*map(self._shortcut, self._actions().items())]
-        self.widget = section(_("Reading list"), self._opening, self._desk, self.activity.widget)
+        self._shortcuts = [shortcut(self._desk, key, action) for key, action in self._actions().items()]
+        self.widget = column(self._opening, self._desk, self.activity.widget)
 
     def close(self) -> None:
         session, self.session = self.session, None
@@ -58,13 +59,18 @@ class ReadingSection:
             self._opening.show()
             self._release()
 
+    def discard_typing(self) -> None:
+        self._filled = None
+        self._show()
+
     def _make_opening(self) -> Widget:
         self.results = PathField(_("The JSON of a cohort"), _("Results") + " (*.json)")
         self.images = PathField(_("Folder of the images, only if they have moved"))
         self.reader = qt.QLineEdit()
-        self.flagged, self.blinded = qt.QCheckBox(_("Flagged exams only")), qt.QCheckBox(_("Blinded"))
+        self.flagged, self.borderline = qt.QCheckBox(_("Flagged exams")), qt.QCheckBox(_("Borderline exams"))
+        self.blinded = qt.QCheckBox(_("Blinded"))
         self._fields = {"results": self.results.edit, "images": self.images.edit, "reader": self.reader}
-        self._checks = {"flagged": self.flagged, "blinded": self.blinded}
+        self._checks = {"flagged": self.flagged, "borderline": self.borderline, "blinded": self.blinded}
         with suppress(OSError, KeyError):  # An account without a name.
             self.reader.text = getpass.getuser()
         for name, field in self._fields.items():
@@ -77,11 +83,14 @@ class ReadingSection:
             self.results.widget,
             self.images.widget,
             row(label(_("Reader"), wrap=False), self.reader, stretch=1),
-            row(self.flagged, self.blinded, self.open_button, stretch=1),
+            row(label(_("Only"), wrap=False), self.flagged, self.borderline, stretch=2),
+            row(self.blinded, self.open_button, stretch=0),
+            label(_KEYS, scale=SMALL),
         )
 
     def _make_desk(self) -> Widget:
-        self.title, self.change, self.status = label(bold=True), label(), label()
+        self.title, self.change, self.status = label(bold=True), label(scale=SMALL), label(scale=SMALL)
+        set_tooltip(self.title, _KEYS)
         self.notices = label(style=CAUTION)
         actions = self._actions()
         self.categories = {name: button(name, actions[name.upper()], WORDING[name]) for name in CATEGORIES}
@@ -93,10 +102,11 @@ class ReadingSection:
         self.vas.connect("editingFinished()", lambda: self._act(self._take_vas))
         self.vas.connect("returnPressed()", lambda: self.vas.clearFocus())
         self.reason.connect("returnPressed()", lambda: self._act(self._reject))
-        self.previous, self.next = button(_("Previous"), actions["P"]), button(_("Next"), actions["N"])
-        self.undecided, self.close_button = button(_("Next undecided"), actions["U"]), button(_("Close"), self.close)
-        self.reveal, self.accept = button(_("Show answer"), actions["S"]), button(_("Accept"), actions["Y"])
-        self.reject = button(_("Reject"), lambda: self._act(self._reject))
+        self.previous, self.next = button(_("Previous"), actions["P"], "P"), button(_("Next"), actions["N"], "N")
+        self.undecided = button(_("Next undecided"), actions["U"], "U")
+        self.close_button = button(_("Close"), self.close)
+        self.reveal, self.accept = button(_("Show answer"), actions["S"], "S"), button(_("Accept"), actions["Y"], "Y")
+        self.reject = button(_("Reject"), lambda: self._act(self._reject), "R")
         self.undo = button(_("Undo"), lambda: self._act(lambda session: session.list.withdraw_verdict()))
         return column(
             self.title,
@@ -106,7 +116,6 @@ class ReadingSection:
             row(self.accept, self.reason, self.reject, stretch=1),
             row(self.status, self.undo, stretch=0),
             self.change,
-            label(_KEYS, scale=SMALL),
         )
 
     def _actions(self) -> dict[str, Callable[[], None]]:
@@ -122,18 +131,10 @@ class ReadingSection:
         }
         return {key: partial(self._act, action) for key, action in on_session.items()}
 
-    def _shortcut(self, binding: tuple[str, Callable[[], None]]) -> Widget:
-        """It works while its parent is visible, so never in another module, and a field that has the focus wins."""
-        key, action = binding
-        made = qt.QShortcut(self._desk)
-        made.key, made.autoRepeat = qt.QKeySequence(key), False
-        made.connect("activated()", lambda: action())
-        return made
-
     def _open(self) -> None:
         with self.activity.attempt():
             if not self.results.path:
-                raise MammoDensityError(_("Choose the JSON of a cohort, from Run a folder or from --json."))
+                raise MammoDensityError(_("Choose the JSON of a cohort, such as density.json from the Folder tab."))
             modes = {name: check.checked for name, check in self._checks.items()}
             self.session = self._logic.open_reading_list(
                 self.results.path, self.reader.text, images=self.images.path or None, **modes
@@ -144,7 +145,7 @@ class ReadingSection:
                 settings.setValue(_SETTINGS + name, text)
             settings.sync()  # Now, since it is wanted most after a crash.
             self.session.watchers.append(self._show)
-            self._filled, self.widget.collapsed = None, False
+            self._filled = None
             self._opening.hide()
             self._desk.show()
             self._show()
@@ -196,11 +197,13 @@ class ReadingSection:
         reading, decision, exam = session.list, session.list.decision, session.list.exam
         place = _("Exam {number:,} of {count:,}, {decided:,} decided")
         patient = exam.patient_id and _("Patient {id}").format(id=exam.patient_id)
-        who = " · ".join(filter(None, (patient, exam.study_date or exam.id, _("loading…") * session.busy)))
+        when = exam.study_date or ("" if re.fullmatch(r"[\d.]{20,}", exam.id) else exam.id)  # Never a UID.
+        who = " · ".join(filter(None, (patient, when, _("loading…") * session.busy)))
         counts = {"number": reading.index + 1, "count": len(reading.entries), "decided": reading.decided}
         self.title.text = f"{place.format(**counts)}\n{who}"
         say(self.notices, "\n".join(filter(None, (*session.notices, reading.warning))))
-        say(self.change, _("Change: ") + change_wording(exam.change) if exam.change and session.answered else "")
+        change = exam.change and session.answered and change_wording(exam.change, _("the prior exam"))
+        say(self.change, _("Change: {how}").format(how=change) if change else "")
         self.status.text = _status(decision)
         for name, each in self.categories.items():
             each.checked = name == decision.category

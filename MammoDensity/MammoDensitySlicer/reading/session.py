@@ -26,7 +26,7 @@ from ..masks.tissue_mask import Mask
 from .exam_in_scene import ExamInScene
 
 _NO_MASKS = _("Masks are shown only where the cohort's run wrote them. {cause}")
-_OTHER_MODEL = _("These results have no areas from the tissue model that is chosen under Advanced.")
+_OTHER_MODEL = _("These results have no areas from the tissue model that is chosen under Settings.")
 
 
 class Session:

@@ -24,6 +24,11 @@ def study_tag(info: ImageInfo) -> str:
     return f"({hash_bytes(f'{info.patient_id} {info.exam_id or info.path}'.encode(errors='replace'))[:8]})"
 
 
+def plain_name(node: Node) -> str:
+    """Without the study's tag, for the panel."""
+    return re.sub(r" \([0-9a-f]{8}\)(_\d+)?", "", node.GetName())
+
+
 def unique_name(name: str) -> str:
     """A name whose file no node of the scene has."""
     taken = {_file_stem(node.GetName()) for node in slicer.util.getNodesByClass("vtkMRMLStorableNode")}

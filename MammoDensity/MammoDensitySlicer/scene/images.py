@@ -1,5 +1,6 @@
 """One mammogram in the scene: a volume node, and the record that says how to read its voxels."""
 
+import json
 import zlib
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -14,7 +15,7 @@ from slicer.i18n import tr as _
 from MammoDensityLib.errors import UnusableImageError
 from MammoDensityLib.io.images.arrays import grey_plane
 from MammoDensityLib.io.images.polarity import lies_on_its_side
-from MammoDensityLib.io.images.sizes import sample
+from MammoDensityLib.io.images.sizes import known_spacing, sample
 from MammoDensityLib.io.turn import Turn
 from MammoDensityLib.preprocessing.preview import picture_of
 from MammoDensityLib.worker.protocol import Volume
@@ -24,6 +25,8 @@ from .stored import Node, from_text, to_text
 RECORD = "MammoDensity.Image"
 ROLE = "MammoDensity.Role"
 """Marks a volume that is no image of its own: a layer, a sketch, or a stack whose images were loaded one by one."""
+PRINT_SPACING = "MammoDensity.PrintSpacing"
+"""The spacing that Slicer's reader made of a picture's dots per inch, which say nothing of the breast's size."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,11 +55,15 @@ class Image:
 
     @property
     def spacing_mm(self) -> tuple[float, float] | None:
-        """Of ``voxels``, from the DICOM header or else from the node. 1 mm is what a format says for unknown."""
+        """Of ``voxels``, from the DICOM header or else from the node, whose spacing the user may have set."""
         if self.volume.info.sop_instance_uid or self.volume.display:
             return self.volume.info.spacing_mm
+        if (as_read := self.node.GetAttribute(PRINT_SPACING)) and np.allclose(
+            json.loads(as_read), self.node.GetSpacing(), rtol=1e-4
+        ):
+            return None
         columns, rows = np.linalg.norm(self.plane()[0][:3, :2], axis=0).round(6).tolist()
-        return None if rows == columns == 1 else (rows, columns)
+        return known_spacing(rows, columns)
 
     def edit(self, *, used: bool | None = None, **info: Any) -> None:
         """Store another choice of ``used``, or other fields of the image's metadata, such as ``laterality``."""

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
+import qt
 import slicer
 from slicer.i18n import tr as _
 
@@ -14,11 +15,14 @@ Place = tuple[str, int]
 FOUR_VIEWS, WITH_PRIOR = 6266, 6267
 CURRENT = {(side, row): f"MammoDensity{side}{row}" for row in (0, 1) for side in "RL"}
 PRIOR = {place: f"{name}Prior" for place, name in CURRENT.items()}
+_LAYOUTS = slicer.vtkMRMLLayoutNode
+_NOT_THE_USERS = (FOUR_VIEWS, WITH_PRIOR, _LAYOUTS.SlicerLayoutDicomBrowserView, _LAYOUTS.SlicerLayoutNone)
+_AT_START = "MainWindow/layout"
 
 
 @dataclass
 class _Loan:
-    users_layout: int = slicer.vtkMRMLLayoutNode.SlicerLayoutFourUpView
+    users_layout: int = _LAYOUTS.SlicerLayoutFourUpView
     kept: bool = False
 
 
@@ -32,30 +36,41 @@ def register() -> None:
         current, prior = _exam(CURRENT, "{side}", "#8C8C8C"), _exam(PRIOR, _("Prior {side}"), "#C9A227")
         node.AddLayoutDescription(FOUR_VIEWS, current)
         node.AddLayoutDescription(WITH_PRIOR, _box("horizontal", [prior, current]))
+        node.AddObserver("ModifiedEvent", lambda caller, event: _note_users_layout())
+        _note_users_layout()
 
 
-def views(names: Mapping[Place, str] = CURRENT) -> list[Any]:
-    """The slice widgets of an exam, once they have been shown."""
+def slice_widgets() -> list[Any]:
+    """Those of the layout that is on screen."""
     manager = slicer.app.layoutManager()
-    return [widget for name in names.values() if manager and (widget := manager.sliceWidget(name))]
+    nodes = [node for node in manager.layoutLogic().GetViewNodes() if node.IsA("vtkMRMLSliceNode")]
+    return [widget for node in nodes if (widget := manager.sliceWidget(node.GetLayoutName()))]
 
 
 def is_ours() -> bool:
-    node = _layout_node()
-    return node is not None and node.GetViewArrangement() in (FOUR_VIEWS, WITH_PRIOR)
+    return _arrangement() in (FOUR_VIEWS, WITH_PRIOR)
+
+
+def has_prior() -> bool:
+    return _arrangement() == WITH_PRIOR
 
 
 def take(with_prior: bool) -> None:
     register()
-    if not is_ours():
-        _loan.users_layout = _layout_node().GetViewArrangement()
     slicer.app.layoutManager().setLayout(WITH_PRIOR if with_prior else FOUR_VIEWS)
 
 
-def give_back() -> None:
+def give_back() -> bool:
     """Unless the user has chosen another layout since."""
-    if is_ours() and not _loan.kept:
+    if due := is_ours() and not _loan.kept:
         slicer.app.layoutManager().setLayout(_loan.users_layout)
+    return due
+
+
+def start_next_time_with_the_users() -> None:
+    """Slicer saves the layout in which it was closed, which is ours while the Segment Editor is in front."""
+    if str(qt.QSettings().value(_AT_START)) in map(str, (FOUR_VIEWS, WITH_PRIOR)):
+        qt.QSettings().setValue(_AT_START, _loan.users_layout)
 
 
 @contextmanager
@@ -66,6 +81,16 @@ def kept() -> Iterator[None]:
         yield
     finally:
         _loan.kept = False
+
+
+def _note_users_layout() -> None:
+    if (arrangement := _arrangement()) is not None and arrangement not in _NOT_THE_USERS:
+        _loan.users_layout = arrangement
+
+
+def _arrangement() -> int | None:
+    node = _layout_node()
+    return node.GetViewArrangement() if node else None
 
 
 def _layout_node() -> Any:

@@ -51,6 +51,12 @@ class StoredResult:
     def packed_previews(self) -> bytes:
         return base64.b64decode(self.table.GetAttribute(_PREVIEWS))
 
+    @property
+    def inferred_views(self) -> dict[str, str]:
+        """Keyed by the volume's node."""
+        pairs = zip(_source_ids(self.table), self.result.exams[0].images, strict=True)
+        return {node_id: image.inferred_view for node_id, image in pairs if image.inferred_view}
+
     def previews(self, study: Study) -> dict[str, tuple[Image, Preview]]:
         """Keyed by the volume's node."""
         images = dict(zip(study.node_ids, study.images, strict=True))

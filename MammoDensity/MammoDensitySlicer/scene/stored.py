@@ -29,10 +29,18 @@ def from_text(kind: type[T], text: str, what: str) -> T:
 
 def remove_node(node: Node) -> None:
     """With its item, display and storage nodes, which only the desktop's modules would tidy away."""
-    tree = slicer.mrmlScene.GetSubjectHierarchyNode()
-    if node.GetScene() and (item := tree.GetItemByDataNode(node)):
-        tree.RemoveItem(item, False, False)  # Neither the node nor the item's children.
+    # A slice bar would put the next volume of the scene in its place, which may be another woman's.
+    for composite in slicer.util.getNodesByClass("vtkMRMLSliceCompositeNode"):
+        if composite.GetForegroundVolumeID() == node.GetID():
+            composite.SetForegroundVolumeID(None)
+        if composite.GetBackgroundVolumeID() == node.GetID():
+            composite.SetBackgroundVolumeID(None)
     display = node.GetDisplayNode() if node.IsA("vtkMRMLDisplayableNode") else None
-    for each in (display, node.GetStorageNode(), node):
+    for each in (display, node.GetStorageNode()):  # First: a segmentation then looks for its item.
         if each and each.GetScene():
             slicer.mrmlScene.RemoveNode(each)
+    if node.GetScene():
+        tree = slicer.mrmlScene.GetSubjectHierarchyNode()
+        if item := tree.GetItemByDataNode(node):
+            tree.RemoveItem(item, False, False)  # Neither the node nor the item's children.
+        slicer.mrmlScene.RemoveNode(node)

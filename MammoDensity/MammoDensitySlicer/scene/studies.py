@@ -17,6 +17,7 @@ from MammoDensityLib.worker.protocol import Volume
 
 from ..wording import skip_line
 from .adoption import adopt, candidate_nodes, stacked_files
+from .hierarchy import plain_name
 from .images import ROLE, Image
 from .loading import decoder, load_now
 from .stored import Node
@@ -46,7 +47,7 @@ class Study:
     @property
     def title(self) -> str:
         first = self.images[0]
-        who = _("Patient {id}").format(id=self.patient_id) if self.patient_id else first.node.GetName()
+        who = _("Patient {id}").format(id=self.patient_id) if self.patient_id else plain_name(first.node)
         size = _("1 image") if len(self.images) == 1 else _("{count} images").format(count=len(self.images))
         return " · ".join(filter(None, (who, first.volume.info.study_date, size)))
 

@@ -35,6 +35,11 @@ def check_size(rows: int, columns: int) -> None:
         raise UnusableImageError(f"has {rows} x {columns} pixels; a mammogram needs at least {MIN_SIDE} on each side")
 
 
+def known_spacing(rows_mm: float, columns_mm: float) -> tuple[float, float] | None:
+    """A pixel's size as a file states it. Writers put 1 where they do not know it."""
+    return None if rows_mm == columns_mm == 1 else (rows_mm, columns_mm)
+
+
 def reduction_factor(shape: tuple[int, ...], min_rows: int | None) -> int:
     """The largest whole factor that leaves ``min_rows`` rows."""
     return max(1, min(shape[0] // min_rows, shape[1] // MIN_SIDE)) if min_rows else 1

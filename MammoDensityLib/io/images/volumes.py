@@ -9,6 +9,7 @@ from ...errors import UnusableImageError
 from ..mammogram import ImageInfo
 from .arrays import check_plane
 from .itk_paths import ascii_path
+from .sizes import known_spacing
 
 _READERS = {"nrrd": "NrrdImageIO", "nifti": "NiftiImageIO", "meta": "MetaImageIO"}
 
@@ -26,9 +27,7 @@ def read_volume_info(path: str, file_format: str) -> ImageInfo:
     except UnusableImageError as error:
         exclusion = exclusion or str(error)
     rows_mm, columns_mm = [mm for side, mm in zip(size, reader.GetSpacing()[::-1], strict=True) if side > 1][-2:]
-    # Writers put 1 where they do not know the spacing.
-    spacing_mm = None if rows_mm == columns_mm == 1 else (rows_mm, columns_mm)
-    return ImageInfo(path, shape=shape, spacing_mm=spacing_mm, exclusion=exclusion)
+    return ImageInfo(path, shape=shape, spacing_mm=known_spacing(rows_mm, columns_mm), exclusion=exclusion)
 
 
 def read_volume(path: str, file_format: str) -> np.ndarray:

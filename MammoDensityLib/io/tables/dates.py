@@ -51,7 +51,8 @@ def read_dates(cells: Iterable[str], order: str | None = None) -> Dates:
         elif days:
             either = " or ".join(day.isoformat() for day in sorted(days))
             dates.problems[cell] = (
-                f"is {cell!r}, which is ambiguous: {either}. Write YYYY-MM-DD, or give --date-order dmy or mdy."
+                f"is {cell!r}, which is ambiguous: {either}. Write YYYY-MM-DD. "
+                "On the command line, --date-order dmy or mdy settles it."
             )
         elif re.fullmatch(r"[2-5]\d{4}(\.\d+)?", cell):
             dates.problems[cell] = f"is {cell!r}, a spreadsheet's count of days. Format the column as a date."

@@ -186,7 +186,7 @@ def _sets(sheet: Sheet, at: int, problems: list[str]) -> list[str]:
 def _with_sides_of_cases(women: Sequence[Woman], sets: Sequence[str], stated: Sequence[bool | None]) -> list[Woman]:
     """A case is who the sheet says is one, or else who has a side. A case without a set lends her ID to hers."""
     is_case = [bool(woman.side) if said is None else said for woman, said in zip(women, stated, strict=True)]
-    by_set, by_id = defaultdict(list), defaultdict(list)
+    by_set, by_id = defaultdict[str, list[Woman]](list), defaultdict[str, list[Woman]](list)
     for woman, name in compress(zip(women, sets, strict=True), is_case):
         (by_set[name] if name else by_id[_loosely(woman.id)]).append(woman)
 

@@ -9,6 +9,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import slicer
+import vtk
 from PySide6 import QtCore
 from vtk.util.numpy_support import vtk_to_numpy
 
@@ -28,6 +29,17 @@ class SliceWidget:
         self.logic.SetMRMLScene(slicer.mrmlScene)
         self.logic.SetSliceNode(node)
         self.logic.ResizeSliceNode(*VIEW_SIZE)
+        self._frame, self._bar, self._corners = qt.QWidget(), qt.QWidget(), vtk.vtkCornerAnnotation()
+        qt.QVBoxLayout(self._frame)
+
+    def layout(self):
+        return self._frame.layout()
+
+    def sliceController(self):
+        return self._bar
+
+    def sliceView(self):
+        return SimpleNamespace(cornerAnnotation=lambda: self._corners)
 
     def mrmlSliceNode(self):
         return self.logic.GetSliceNode()
@@ -91,12 +103,16 @@ class Application(User):
             logic.SetMRMLScene(scene)
             self.logic.SetModuleLogic(name, logic)
 
+    def startupEnvironment(self):
+        return qt.QProcessEnvironment.systemEnvironment()
+
     def connect(self, signature, slot, /):
         self._slots[signature].append(slot)
 
     def complete_startup(self):
         """Slicer makes its modules first, and its window afterwards."""
         self._layout_manager = LayoutManager(self.logic)
+        self._layout_manager.setLayout(slicer.vtkMRMLLayoutNode.SlicerLayoutFourUpView)
         for slot in self._slots["startupCompleted()"]:
             slot()
 
@@ -108,7 +124,7 @@ class Application(User):
     def open_panel(self):
         """In a window as wide as Slicer's module panel."""
         window = desktop.ModuleWindow()
-        window.setFixedWidth(500)
+        window.setFixedSize(450, 2000)
         self._make_widget(window)
         self.select_module("MammoDensity")
         window.show()
@@ -183,9 +199,9 @@ def start(home, module_folder):
 
 
 def _add_launcher(folder):
-    """Like the real one, it starts the interpreter as a child, which outlives it when it is killed."""
+    """Like the real one, it starts the interpreter as a child, which outlives it, and ends with 1 on any failure."""
     folder.mkdir(parents=True)
     launcher = folder / "PythonSlicer"
-    launcher.write_text(f'#!/bin/sh\nprintf "The launcher has the same stdout"\n"{sys.executable}" "$@"\nexit $?\n')
+    launcher.write_text(f'#!/bin/sh\nprintf "The launcher has the same stdout"\n"{sys.executable}" "$@" || exit 1\n')
     launcher.chmod(0o755)
     os.environ["PATH"] += f"{os.pathsep}{folder}"

@@ -108,7 +108,7 @@ def add_module(name, **members):
 
 def install(home):
     sys.modules["qt"] = qt
-    add_module("ctk", ctkCollapsibleButton=qt.wrap_class(CollapsibleButton), ctkDICOMIndexer=dicom.DICOMIndexer)
+    add_module("ctk", ctkCollapsibleButton=qt.wrap_class(CollapsibleButton))
     add_module("DICOMLib", DICOMLoadable=dicom.DICOMLoadable, DICOMPlugin=dicom.DICOMPlugin)
     samples = SimpleNamespace(registerCustomSampleDataSource=registerCustomSampleDataSource)
     add_module("SampleData", SampleDataLogic=samples)
@@ -129,6 +129,7 @@ def install(home):
     slicer.modules = SimpleNamespace(sampleDataSources={}, dicomPlugins=plugins)
     slicer.dicomDatabase = dicom.DICOMDatabase(home / "database")
     slicer.qSlicerFileDialog = SimpleNamespace(Read=0)
+    slicer.util.mainWindow = lambda: None  # What the module does to the window is tested in the desktop application.
     slicer.util.selectModule = slicer.app.select_module
     slicer.util.selectedModule = lambda: slicer.app.selected
     slicer.util.getModuleWidget = lambda name: slicer.app.module_widgets[name]

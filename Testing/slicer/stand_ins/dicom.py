@@ -19,9 +19,16 @@ class DICOMDatabase:
     def fileForInstance(self, uid, /):
         return self.files.get(uid, "")
 
-    def fileValue(self, path, tag, /):
-        element = header(path).get(int(tag.replace(",", ""), 16))
-        return "" if element is None else str(element.value or "")
+    def insert(self, path, copy=True, thumbnail=True, /):
+        uid = header(path).SOPInstanceUID
+        Path(self.databaseDirectory).mkdir(exist_ok=True)
+        self.files[uid] = str(shutil.copy(path, Path(self.databaseDirectory, uid)) if copy else path)
+
+    def updateDisplayedFields(self):
+        """For the browser's tables."""
+
+    def fieldForSeries(self, field, uid, /):
+        return header(self.filesForSeries(uid)[0]).get(field, "")
 
     def seriesForStudy(self, uid, /):
         return tuple(
@@ -30,16 +37,6 @@ class DICOMDatabase:
 
     def filesForSeries(self, uid, /):
         return tuple(path for path in self.files.values() if header(path).SeriesInstanceUID == uid)
-
-
-class DICOMIndexer:
-    def addFile(self, database, path, copy=False, /):
-        uid = header(path).SOPInstanceUID
-        Path(database.databaseDirectory).mkdir(exist_ok=True)
-        database.files[uid] = str(shutil.copy(path, Path(database.databaseDirectory, uid)) if copy else path)
-
-    def waitForImportFinished(self):
-        """The real one adds files in a thread."""
 
 
 class DICOMLoadable:

@@ -49,7 +49,7 @@ class User:
         chosen = []
         for files in ([*map(str, files)] for files in series):
             for file in files:
-                sys.modules["ctk"].ctkDICOMIndexer().addFile(slicer.dicomDatabase, file)
+                slicer.dicomDatabase.insert(file, False)
             plugins = [plugin() for plugin in slicer.modules.dicomPlugins.values()]
             offers = [(plugin, loadable) for plugin in plugins for loadable in plugin.examineForImport([files])]
             best = max(loadable.confidence for _, loadable in offers)
@@ -70,6 +70,8 @@ class User:
         dialog.isMimeDataAccepted()
         if accepted == [True]:
             dialog.dropEvent()
+            self.settle()
+            self.finish()
             self.settle()
         return accepted == [True]
 
@@ -106,8 +108,27 @@ class User:
         assert button.enabled
         assert button.isVisibleTo(button.window())
         button.click()
-        self.run_until(lambda: self.widget.logic.worker.job is None)
+        self.finish()
+
+    def load(self, *paths):
+        """As the Load button does."""
+        self.widget.panel.load(paths)
+        self.finish()
+
+    def finish(self):
+        from MammoDensitySlicer.scene.loading import decoder
+
+        self.run_until(lambda: not (self.widget.logic.worker.job or decoder().job))
         self.processEvents()
+
+    def open_tab(self, title):
+        tabs = self.widget.panel.tabs
+        tabs.currentIndex = [*map(tabs.tabText, range(tabs.count))].index(title)
+
+    def export(self, item):
+        [action] = [each for each in self.widget.panel.export.button.menu().actions() if item in each.text]
+        action.trigger()
+        self.finish()
 
     def pick(self, combo, text):
         index = combo.findText(text)

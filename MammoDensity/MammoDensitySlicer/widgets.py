@@ -1,7 +1,7 @@
 """Small builders. Text reaches the screen only through these, so that nothing in a header or a table is markup."""
 
 import html
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import ctk
@@ -10,8 +10,8 @@ import qt
 Widget = Any
 
 # A banner sets both of its colours, so it reads the same in the light and the dark theme.
-ALARM = "background: #a4161a; color: white; padding: 7px; border-radius: 4px;"
-CAUTION = "background: #ffe08a; color: #261c00; padding: 7px; border-radius: 4px;"
+ALARM = "background: #a4161a; color: white; padding: 4px; border-radius: 4px;"
+CAUTION = "background: #ffe08a; color: #261c00; padding: 4px; border-radius: 4px;"
 SMALL = 0.9
 
 
@@ -49,6 +49,27 @@ def button(text: str, action: Callable[[], object], tooltip: str = "") -> Widget
     return made
 
 
+def menu_button(text: str, actions: Mapping[str, Callable[[], object]]) -> Widget:
+    made = qt.QPushButton(text)
+    menu = qt.QMenu(made)
+    for name, action in actions.items():
+        _on_trigger(menu.addAction(name), action)
+    made.setMenu(menu)
+    return made
+
+
+def _on_trigger(item: Any, action: Callable[[], object]) -> None:
+    item.connect("triggered()", lambda: action())
+
+
+def shortcut(parent: Widget, key: str, action: Callable[[], object]) -> Any:
+    """It works while its parent is visible, so never in another module, and a field that has the focus wins."""
+    made = qt.QShortcut(parent)
+    made.key, made.autoRepeat = qt.QKeySequence(key), False
+    made.connect("activated()", lambda: action())
+    return made
+
+
 def combo(items: Sequence[str], current: int, chosen: Callable[[int], object]) -> Widget:
     """``chosen`` hears the user only, never a change that the panel makes."""
     made = qt.QComboBox()
@@ -70,8 +91,18 @@ def _box(kind: Any, widgets: Sequence[Widget], stretch: int | None) -> Widget:
     made = qt.QWidget()
     layout = kind(made)
     layout.setContentsMargins(0, 0, 0, 0)
+    layout.setSpacing(4)
     for index, widget in enumerate(widgets):
         layout.addWidget(widget, int(index == stretch))
+    return made
+
+
+def scrolling(*widgets: Widget) -> Widget:
+    """Slicer's own scroll area stops following the height of wrapped text once a module has been left."""
+    made, content = qt.QScrollArea(), column(*widgets)
+    content.layout().addStretch(1)
+    made.widgetResizable, made.frameShape = True, qt.QFrame.NoFrame
+    made.setWidget(content)
     return made
 
 
@@ -105,7 +136,9 @@ def rule() -> Widget:
 def section(title: str, *widgets: Widget, collapsed: bool = True) -> Widget:
     made = ctk.ctkCollapsibleButton()
     made.text = title
-    qt.QVBoxLayout(made).addWidget(column(*widgets))
+    layout = qt.QVBoxLayout(made)
+    layout.setContentsMargins(4, 4, 4, 4)
+    layout.addWidget(column(*widgets))
     made.collapsed = collapsed
     return made
 

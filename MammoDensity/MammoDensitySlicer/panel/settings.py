@@ -7,10 +7,14 @@ import qt
 import slicer
 from slicer.i18n import tr as _
 
+from MammoDensityLib.models.published import DINOV2_SMALL
+
+from ..dependencies import download_wording, has_backbone
 from ..logic import MammoDensityLogic
+from ..widgets import CAUTION, SMALL, button, column, combo, label, row, rule, say, set_tooltip
+from .activity import Activity
 from .paths import PathField
 from .shown import Shown
-from .widgets import SMALL, combo, label, section, set_tooltip
 
 _READOUTS = {
     None: _("The model's default"),
@@ -23,9 +27,13 @@ _GPU_HELP = _(
     "The CPU gives the same numbers, in seconds. For an NVIDIA GPU, which pays in large folders, install the PyTorch "
     "extension in the Extensions Manager, and then PyTorch with CUDA in its PyTorch Utils module (about 3 GB)."
 )
+_DOWNLOAD_HELP = _(
+    "A proxy or a firewall may block Slicer and not your browser. Get the default model's backbone there, or on "
+    "another computer, and choose the file here. It is checked, and kept for later sessions."
+)
 
 
-class AdvancedSection:
+class SettingsSection:
     def __init__(self, logic: MammoDensityLogic, changed: Callable[[], None]) -> None:
         self._logic, self._changed = logic, changed
         self.model = PathField(_("The default model"), changed=self._store)
@@ -53,16 +61,37 @@ class AdvancedSection:
         layout.setContentsMargins(0, 0, 0, 0)
         for title, field in fields.items():
             layout.addRow(title, field)
-        self.widget = section(_("Advanced"), form, label(_GPU_HELP, scale=SMALL))
+        self.download_notice = label(style=CAUTION)
+        self.browser_button = button(_("Get it with my browser"), self._open_browser)
+        self.file_button = button(_("Use the downloaded file…"), self._take_file)
+        self.activity = Activity(self.file_button)
+        self.widget = column(
+            *(form, label(_GPU_HELP, scale=SMALL), rule()),
+            *(label(_("If the download fails"), bold=True), label(_DOWNLOAD_HELP, scale=SMALL)),
+            *(row(self.browser_button, self.file_button), self.activity.widget),
+        )
         self._observers = slicer.util.VTKObservationMixin()
         self._follow_scene()
         self.level.connect("valueChanged(double)", lambda value: self._store())
 
     def update(self, shown: Shown) -> None:
-        """The settings are the scene's, not a study's."""
+        """The settings are the scene's, not a study's. The first result ends the need for a download."""
+        say(self.download_notice, "" if self._logic.settings.models or has_backbone() else download_wording())
 
     def close(self) -> None:
         self._observers.removeObservers()
+
+    def _open_browser(self) -> None:
+        qt.QDesktopServices.openUrl(qt.QUrl(DINOV2_SMALL.url))
+
+    def _take_file(self) -> None:
+        title, name_filter = _("The downloaded file"), _("Weights") + " (*.safetensors)"
+        if chosen := qt.QFileDialog.getOpenFileName(self.widget, title, "", name_filter):
+            self.activity.start(lambda: self._logic.use_downloaded(chosen), self._taken)
+
+    def _taken(self, value: None) -> str:
+        self._changed()
+        return _("The file is the right one, and is kept. Click Analyze.")
 
     def _follow_scene(self, caller: Any = None, event: str = "") -> None:
         """A new scene may have a new parameter node."""
