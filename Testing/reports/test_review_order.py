@@ -73,7 +73,7 @@ def test_a_change_beyond_noise_is_a_reason_in_the_rows_that_rest_on_it():
         bool(e.change and e.change.beyond_noise) for e in exams
     ]
     assert exams[1].review == ()
-    assert exams[4].review == ("The VAS changed by +41 points since exam 2021-01-01, which is beyond noise",)
+    assert exams[4].review == ("The VAS changed by +41 points since her prior exam, which is beyond noise",)
     one_view = visit(), visit(day="2021-01-01", values=(30, 95, 30, 95))
     for views, changed in ("MLO", True), ("CC", False):
         [codes] = study(*one_view, exam="last", views=views).to_dataframe("patient")["review_codes"]

@@ -24,7 +24,7 @@ def session_app(tmp_path_factory):
 
 @pytest.fixture
 def app(session_app, tmp_path, monkeypatch):
-    """Slicer with an empty scene and default settings. The worker stays warm from test to test."""
+    """Slicer with an empty scene and default settings, but with details and evidence on. The worker stays warm."""
     from MammoDensitySlicer import preferences
     from MammoDensitySlicer.site_labels import SiteLabels
 
@@ -39,6 +39,10 @@ def app(session_app, tmp_path, monkeypatch):
     app.widget.panel.release()
     app.scene.Clear()
     app.select_module("MammoDensity")
+    app.open_tab("Study")
+    overlays = app.widget.panel.overlays
+    overlays.outlines.checked, overlays.fills.checked, overlays.evidence.checked = True, False, True
+    app.widget.panel.details.widget.collapsed = False
     app.widget.panel.refresh()
     yield app
     if logic.worker.job:
@@ -78,7 +82,7 @@ def analysed(app, panel, phantom, analysed_scene):
     if analysed_scene.exists():
         app.open_scene(analysed_scene)
     else:
-        panel.load([phantom])
+        app.load(phantom)
         app.click(panel.analyze_button)
         app.save_scene(analysed_scene)
     assert "BI-RADS" in app.text()

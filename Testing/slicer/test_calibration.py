@@ -11,10 +11,9 @@ from Testing.io.dicom_factory import stored, write_dicom
 @pytest.fixture
 def section(app, panel):
     section = panel.calibration
-    section.widget.collapsed = False
+    app.open_tab("Site")
     yield section
     section.table.edit.text = section.sample.edit.text = section.mix.text = ""
-    section.widget.collapsed = True
 
 
 def test_recorded_categories_become_a_profile_that_is_used_from_then_on(app, panel, logic, section, tmp_path):
@@ -22,7 +21,8 @@ def test_recorded_categories_become_a_profile_that_is_used_from_then_on(app, pan
 
     for seed, (dense, category) in enumerate([(5, "a"), (20, "b"), (45, "c"), (75, "d")]):
         app.scene.Clear()
-        panel.load(write_exam(tmp_path / str(seed), dense, seed=seed, rows=256)[:1])
+        app.load(write_exam(tmp_path / str(seed), dense, seed=seed, rows=256)[0])
+        app.open_tab("Site")
         app.click(section.categories[category])
     assert "Recorded exams: 4 (1 a, 1 b, 1 c, 1 d)" in app.text()
     assert "SYNTHETIC" not in logic.labels.table.read_text(encoding="utf-8-sig").replace(str(tmp_path), "")
@@ -33,10 +33,11 @@ def test_recorded_categories_become_a_profile_that_is_used_from_then_on(app, pan
         assert expected in app.text(section.widget)
     assert logic.settings.profile is None
     app.click(section.use_button)
-    assert MammoDensityLogic().settings.profile == panel.advanced.profile.path != ""
+    assert MammoDensityLogic().settings.profile == panel.settings.profile.path != ""
 
+    app.open_tab("Study")
     app.click(panel.analyze_button)
-    assert "site profile Our <b>clinic</b>" in app.text(panel.result.widget)
+    assert "site profile Our <b>clinic</b>" in app.text(panel.details.widget)
     assert logic.result().exams[0].birads.calibrated_on is None, "four patients are too few for 90%"
 
 
@@ -53,6 +54,7 @@ def test_a_mix_calibrates_a_folder_with_no_labels(app, panel, logic, section, tm
     assert app.labels(section.figures.widget)[-1].font().bold(), "the verdict comes last"
     app.click(section.use_button)
     logic.load(next(manifest.parent.rglob("*.png")))
+    app.open_tab("Study")
     app.click(panel.analyze_button)
     result = logic.result()
     assert (result.model.profile, result.exams[0].birads.calibrated_on) == (section.name.text, None)
@@ -63,12 +65,14 @@ def test_a_category_can_be_changed_and_withdrawn(app, panel, logic, section, pha
     def ticked():
         return [name for name, button in section.categories.items() if button.checked]
 
-    panel.load([phantom])
+    app.load(phantom)
+    app.open_tab("Site")
     first = panel.study
     for category in "bc":
         app.click(section.categories[category])
     assert (ticked(), logic.labels.counts()) == (["c"], {"c": 1})
-    panel.load([other_phantom])
+    app.load(other_phantom)
+    app.open_tab("Site")
     assert ticked() == []
     app.pick(panel.studies, first.title)
     assert ticked() == ["c"]
@@ -90,7 +94,8 @@ def test_an_image_with_no_file_is_copied_beside_the_labels(app, logic):
 def test_columns_that_the_user_added_to_the_labels_are_not_lost(app, panel, logic, section, phantom):
     logic.labels.table.parent.mkdir()
     logic.labels.table.write_text("path;density;vas\nimage.dcm;b;30\n")
-    panel.load([phantom])
+    app.load(phantom)
+    app.open_tab("Site")
     app.click(section.categories["a"])
     assert "would lose: vas" in section.activity.error.text
     assert logic.labels.table.read_text() == "path;density;vas\nimage.dcm;b;30\n"

@@ -30,7 +30,7 @@ def scratch(tmp_path, monkeypatch):
 
 
 def test_the_worker_stays_warm_and_reports_progress_while_the_window_lives(app, panel, logic, phantom, scratch):
-    panel.load([phantom])
+    app.load(phantom)
     app.click(panel.analyze_button)
     assert logic.result() is not None
     interpreter = interpreter_of(app, logic)
@@ -53,7 +53,7 @@ def test_every_interruption_ends_the_worker_and_the_next_click_works(app, panel,
         "Drop a folder": lambda interpreter: app.scene.Clear(),
     }
     for message, interrupt in interruptions.items():
-        panel.load([phantom])
+        app.load(phantom)
         logic.cancel()  # So that the job is still starting when it is interrupted.
         panel.analyze_button.click()
         interpreter = interpreter_of(app, logic)
@@ -63,7 +63,7 @@ def test_every_interruption_ends_the_worker_and_the_next_click_works(app, panel,
         assert message in app.text()
         assert app.scene.GetNumberOfNodesByClass("vtkMRMLTableNode") == 0
         assert list(scratch.iterdir()) == []
-    panel.load([phantom])
+    app.load(phantom)
     app.click(panel.analyze_button)
     assert logic.result() is not None
 
@@ -78,5 +78,5 @@ def test_a_worker_that_cannot_start_shows_its_last_words(app, phantom, tmp_path,
         logic.analyze().wait()
     (tmp_path / "PythonSlicer").write_text("#!/bin/sh\necho 'ImportError: DLL load failed' >&2\nexit 3\n")
     (tmp_path / "PythonSlicer").chmod(0o755)
-    with pytest.raises(MammoDensityError, match=r"(?s)exit code 3.*DLL load failed"):
+    with pytest.raises(MammoDensityError, match=r"(?s)stopped with an error.*DLL load failed"):
         logic.analyze().wait()

@@ -56,7 +56,7 @@ def test_the_first_analyze_asks_once_installs_alone_and_pins_what_slicer_has(app
     for _ in range(2):
         app.click(panel.analyze_button)
     [question], [(runtime, pins), (others, same_pins)] = machine.questions, machine.installs
-    assert "needs onnxruntime, safetensors." in question
+    assert "needs onnxruntime, safetensors," in question
     assert (runtime, others, same_pins) == (["onnxruntime>=1.23.2,<1.24"], ["safetensors>=0.4"], pins)
     assert {f"{name}=={metadata.version(name)}" for name in ("numpy", "scipy", "pydicom", "pillow", "pip")} <= set(pins)
     assert not any(pin.startswith(("onnxruntime==", "safetensors==")) for pin in pins)

@@ -10,8 +10,8 @@ from MammoDensityLib import MammoDensityError, Result
 
 def export(app, kind, path):
     app.qt.QFileDialog.answers.append(path)
-    app.click(app.widget.panel.export.buttons[kind])
-    return app.text(app.widget.panel.export.widget)
+    app.export("structured" if kind == "sr" else kind.upper())
+    return app.text(app.widget.panel.export.activity.widget)
 
 
 def test_each_export_holds_the_result_on_screen(app, logic, analysed, tmp_path):
@@ -31,8 +31,8 @@ def test_each_export_holds_the_result_on_screen(app, logic, analysed, tmp_path):
 
 def test_the_report_goes_into_the_database_once_and_a_new_one_names_it(app, panel, logic, analysed):
     for expected in ("is in the DICOM database", "already has this report"):
-        app.click(panel.export.buttons["database"])
-        assert expected in app.text(panel.export.widget)
+        app.click(panel.export.database_button)
+        assert expected in app.text(panel.export.activity.widget)
     logic.configure(level=0.8)
     logic.analyze().wait()
     assert logic.add_to_database().wait()
@@ -55,7 +55,7 @@ def test_a_report_from_the_database_opens_with_each_number_under_its_name(app, l
 
 def test_an_export_that_cannot_be_made_says_why(app, panel, logic, phantom, tmp_path):
     folder = shutil.copytree(phantom, tmp_path / "exam")
-    panel.load([folder])
+    app.load(folder)
     with pytest.raises(MammoDensityError, match="no result to export"):
         logic.export("json", tmp_path / "out.json")
     app.click(panel.analyze_button)
@@ -71,7 +71,7 @@ def test_a_folder_is_run_without_touching_the_scene(app, panel, logic, phantom, 
     for name, source in enumerate((phantom, other_phantom)):
         shutil.copytree(source, archive / str(name))
     section = panel.folder
-    section.widget.collapsed = False
+    app.open_tab("Folder")
     app.click(section.run_button)
     assert "Choose a folder of images" in app.text()
 
@@ -84,7 +84,6 @@ def test_a_folder_is_run_without_touching_the_scene(app, panel, logic, phantom, 
         app.click(section.run_button)
         assert "Finished" in section.activity.status.text, section.activity.error.text
         tables.append((archive / "results" / "density.csv").read_text(encoding="utf-8-sig"))
-    section.widget.collapsed = True
     assert [row["patient_id"] for row in csv.DictReader(tables[0].splitlines())] == ["SYNTHETIC-0", "SYNTHETIC-1"]
     assert tables[0] == tables[1]
     assert json.loads((archive / "results" / "density.json").read_bytes())["skipped"] == []

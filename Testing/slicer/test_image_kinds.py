@@ -35,7 +35,7 @@ def write_frames(folder):
 
 def load(app, route, files):
     if route == "panel":
-        app.widget.panel.load([files[0].parent])
+        app.load(files[0].parent)
     elif route == "Add Data":
         app.add_data(files[0], single_file=False)
     else:
@@ -72,7 +72,7 @@ def test_each_kind_gives_the_command_lines_flagged_result_without_its_files(app,
     [exam] = logic.result().exams
     assert exam.birads.probabilities == pytest.approx(expected.birads.probabilities, abs=0.01)
     assert (exam.review_codes, exam.birads.calibrated_on) == (expected.review_codes, None)
-    assert f"L CC {exam.images[0].kind}" in app.text(panel.result.widget)
+    assert f"L CC {exam.images[0].kind}" in app.text(panel.details.widget)
 
 
 def test_the_browser_loads_the_slices_too_and_projects_only_where_no_2d_image_is(app, panel, logic, tmp_path):
@@ -81,7 +81,7 @@ def test_the_browser_loads_the_slices_too_and_projects_only_where_no_2d_image_is
     flat = write_dicom(tmp_path / "flat.dcm")
     plugin = app.slicer.modules.dicomPlugins["MammoDensityPlugin"]()
     assert [each.files for each in plugin.examineForImport([[*map(str, slices)], [str(flat)]])] == [[str(flat)]]
-    panel.load([tmp_path])
+    app.load(tmp_path)
     assert "is the tomosynthesis of" in panel.activity.status.text
     app.add_data(slices[0], single_file=False)
     assert [image.volume.info.kind for study in logic.studies() for image in study.images] == ["ffdm"]

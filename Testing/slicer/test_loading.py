@@ -55,7 +55,7 @@ def test_views_hang_as_they_arrive_and_cancel_keeps_them(app, panel, logic, anal
                 panel.activity.cancel_button.click()
 
     app.qt.QTimer.singleShot(0, lambda: decoder().job.watch(look))
-    panel.load([tmp_path])
+    app.load(tmp_path)
     assert seen == [
         ({"R0": "Loading…"}, "Loading: 0 of 4", False),
         ({"R0": "R CC"}, "Loading: 1 of 4", False),
@@ -63,7 +63,7 @@ def test_views_hang_as_they_arrive_and_cancel_keeps_them(app, panel, logic, anal
     ]
     assert "Cancelled." in app.text()
     assert not app.scene.GetFirstNodeByName("Loading…")
-    panel.load([tmp_path])
+    app.load(tmp_path)
     assert [len(study.images) for study in logic.studies()] == [4, 4]
 
 
@@ -71,7 +71,7 @@ def test_mirrored_images_with_no_view_are_hung_by_side_and_turned(app, panel, tm
     for index, side in enumerate("RRLL"):
         pixels = np.ascontiguousarray(stored()[:, :: 1 if index % 2 else -1])
         write_dicom(tmp_path / f"{index}.dcm", pixels, ImageLaterality=side, ViewPosition=None)
-    panel.load([tmp_path])
+    app.load(tmp_path)
     assert app.hung() == {"R0": "R 0.dcm", "R1": "R 1.dcm", "L0": "L 2.dcm", "L1": "L 3.dcm"}
     assert_chest_walls_meet(app)
 
@@ -82,14 +82,14 @@ def test_oblique_views_are_hung_below_even_when_the_header_does_not_name_them(ap
         name = f"{number} {dataset.ViewPosition}"
         del dataset.ViewPosition, dataset.ViewCodeSequence
         dataset.save_as(tmp_path / name)
-    panel.load([tmp_path])
+    app.load(tmp_path)
     assert {place: re.sub(r"\d ", "", name) for place, name in app.hung().items()} == HUNG
 
 
 def test_show_brings_forward_a_view_that_had_no_place(app, panel, tmp_path):
     for view in ("CC", "MLO", "XCCL"):
         write_dicom(tmp_path / f"{view}.dcm", ViewPosition=view)
-    panel.load([tmp_path])
+    app.load(tmp_path)
     assert app.hung() == {"L0": "L CC", "L1": "L MLO"}
     app.click(list(panel.images.rows.values())[2][-1])
     app.settle()
@@ -156,7 +156,7 @@ def test_stray_files_are_listed_and_a_second_load_adds_nothing(app, panel, logic
     (folder / "notes.txt").write_text("seen on Monday")
     write_dicom(folder / "ct.dcm", Modality="CT", SOPClassUID=CTImageStorage)
     for _ in range(2):
-        panel.load([folder])
+        app.load(folder)
         assert "notes.txt is not a DICOM" in app.text()
         assert "ct.dcm is not a mammogram: its modality is CT" in app.text()
     assert [len(study.images) for study in logic.studies()] == [4]
@@ -172,7 +172,7 @@ def test_a_folder_with_no_mammogram_says_so(app, panel, tmp_path):
 def test_an_archive_is_not_loaded_into_the_scene(app, logic, tmp_path):
     for number in range(65):
         write_dicom(tmp_path / f"{number}.dcm")
-    with pytest.raises(MammoDensityError, match=r"65 images to load, and the limit is 64.*Run a folder"):
+    with pytest.raises(MammoDensityError, match=r"65 images to load, and the limit is 64.*Folder tab"):
         logic.load(tmp_path)
     assert logic.studies() == ()
 
@@ -211,5 +211,6 @@ def test_a_grey_png_that_slicer_holds_as_rgb_gives_the_result_of_its_file(app, l
 def test_sample_data_generates_the_phantom(app):
     [source] = app.slicer.modules.sampleDataSources["MammoDensity"]
     source.customDownloader(source)
+    app.finish()
     assert app.hung() == HUNG
     assert "SYNTHETIC" in app.widget.panel.studies.currentText

@@ -66,20 +66,20 @@ def test_settings_are_saved_with_the_scene_and_leave_with_it(app, panel, logic, 
     script = type(logic)()
     assert isinstance(script, sys.modules["slicer.ScriptedLoadableModule"].ScriptedLoadableModuleLogic)
     script.configure(level=0.8, profile=tmp_path / "theirs.json")
-    assert panel.advanced.level.value == 80
+    assert panel.settings.level.value == 80
     app.save_scene(tmp_path / "scene.mrb")
     app.scene.Clear()
-    assert (panel.advanced.level.value, logic.settings.profile, script.settings.level) == (90, None, 0.8)
+    assert (panel.settings.level.value, logic.settings.profile, script.settings.level) == (90, None, 0.8)
     app.open_scene(tmp_path / "scene.mrb")
     assert logic.settings == type(logic)().settings == script.settings
-    app.pick(panel.advanced.readout, "Gamma")
+    app.pick(panel.settings.readout, "Gamma")
     app.scene.Clear()
     assert (logic.settings.readout, logic.settings.profile) == ("gamma", None)
 
 
 @pytest.mark.parametrize("route", ["panel", "script", "browser", "Add Data"])
 def test_images_and_results_stand_under_their_patient_and_study(app, panel, logic, tmp_path, route):
-    routes = {"panel": lambda file: panel.load([file]), "script": logic.load, "Add Data": app.add_data}
+    routes = {"panel": lambda file: app.load(file), "script": logic.load, "Add Data": app.add_data}
     for patient, uid in (("A", "1.1"), ("A", "1.2"), ("B", "1.3")):
         file = write_dicom(tmp_path / f"{uid}.dcm", PatientID=patient, StudyInstanceUID=uid)
         routes.get(route, lambda file: app.browse_with_our_plugin([file]))(file)
@@ -130,4 +130,5 @@ def test_a_held_study_stays_beside_its_prior_and_can_be_blinded(app, panel, logi
     assert "BI-RADS" not in app.text()
     assert not app.views()["R0"].mrmlSliceCompositeNode().GetForegroundVolumeID()
     panel.release()
+    app.open_tab("Study")
     assert (app.layoutManager().layout, "BI-RADS" in app.text()) == (OURS, True)

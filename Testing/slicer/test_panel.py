@@ -9,7 +9,6 @@ import SimpleITK as sitk
 
 from MammoDensityLib import analyze
 from MammoDensityLib.io.read import read_mammogram
-from MammoDensityLib.uncertainty import site_spread
 from Testing.io.dicom_factory import write_dicom
 
 
@@ -68,12 +67,15 @@ def test_areas_and_an_inferred_view_are_in_the_panel_the_table_and_the_exports(a
     assert logic.result() is None, "the areas were of another pixel size"
 
 
-def test_wide_sets_are_explained_beside_the_set(app, panel, result):
-    note = site_spread.note(["birads"])
-    panel.result.show(replace(result, model=replace(result.model, notes=(note,))))
-    lines = app.text(panel.result.widget).splitlines()
-    assert lines.count(note) == 1
-    assert "prediction set" in lines[lines.index(note) - 1]
+def test_a_breast_of_another_category_gets_a_line(app, panel, result):
+    [exam] = result.exams
+    for category, expected in (exam.birads.category, []), ("a", ["Left breast alone: a. The exam averages all views."]):
+        breasts = [replace(each, birads=exam.birads) for each in exam.breasts]
+        breasts = [
+            replace(b, birads=replace(b.birads, category=category)) if b.laterality == "L" else b for b in breasts
+        ]
+        panel.result.show(replace(result, exams=[replace(exam, breasts=breasts)]))
+        assert [line for line in app.text().splitlines() if "alone" in line] == expected
 
 
 def test_unfamiliar_stands_ahead_of_the_number(app, panel):
@@ -90,21 +92,20 @@ def test_a_model_with_one_head_shows_that_one(app, panel, result, absent):
         return tuple(replace(part, **{absent: None}) for part in parts)
 
     [exam] = without(result.exams)
-    panel.result.show(
-        replace(result, exams=[replace(exam, images=without(exam.images), breasts=without(exam.breasts))])
-    )
+    for part in panel.result, panel.details:
+        part.show(replace(result, exams=[replace(exam, images=without(exam.images), breasts=without(exam.breasts))]))
     text = app.text(panel.result.widget)
-    assert ("prediction set:" in text, panel.result.bars.visible) == (absent == "vas",) * 2
-    assert ("% interval" in text, panel.result.curve.visible) == (absent == "birads",) * 2
+    assert ("prediction set:" in text, panel.details.bars.visible) == (absent == "vas",) * 2
+    assert ("% interval" in text, panel.details.curve.visible) == (absent == "birads",) * 2
 
 
-@pytest.mark.parametrize("theme", ["light", "dark"])
-def test_the_set_is_marked_in_both_themes_without_colour(app, panel, result, theme):
-    from Testing.slicer.screenshot import set_theme
+@pytest.mark.parametrize("window", ["#ffffff", "#323232"])
+def test_the_set_is_marked_in_both_themes_without_colour(app, panel, result, window):
+    from PySide6 import QtGui
 
-    set_theme(theme)
+    app.qt.application.setPalette(QtGui.QPalette(QtGui.QColor(window)))
     app.processEvents()
-    bars, even = panel.result.bars, dict.fromkeys("abcd", 0.25)
+    bars, even = panel.details.bars, dict.fromkeys("abcd", 0.25)
     bars.set_result(replace(result.exams[0].birads, probabilities=even, prediction_set=("b", "c")))
     grey = pixels_of(bars)
     background = np.median(grey)
@@ -115,7 +116,7 @@ def test_the_set_is_marked_in_both_themes_without_colour(app, panel, result, the
 
 def test_text_from_a_header_is_never_markup(app, panel, tmp_path):
     markup = "<b>P</b><img src=x>"
-    panel.load([write_dicom(tmp_path / "<i>image.dcm", PatientID=markup, PaddleDescription=f"SPOT {markup}")])
+    app.load(write_dicom(tmp_path / "<i>image.dcm", PatientID=markup, PaddleDescription=f"SPOT {markup}"))
     assert markup in panel.studies.currentText
     assert any("<B>P</B>" in label.text().upper() for label in app.labels())
     assert {label.textFormat().name for label in app.labels() if "<" in label.text()} == {"PlainText"}
@@ -127,26 +128,25 @@ def test_the_evidence_covers_the_image_and_follows_its_slider(app, panel, result
     def colourful(view):
         return np.ptp(view.picture(), axis=-1) > 20
 
-    panel.evidence.check.checked = False
+    panel.overlays.evidence.checked = False
     plain = {place: view.picture() for place, view in app.views().items()}
     assert not any(colourful(view).any() for view in app.views().values())
     assert len(app.slicer.util.getNodesByClass("vtkMRMLVolumeNode")) == 4
-    panel.evidence.check.checked = True
+    panel.overlays.evidence.checked = True
     for place, view in app.views().items():
-        panel.evidence.slider.value = 0
-        outline = colourful(view)
-        assert (view.picture() == plain[place])[~outline].all()
-        panel.evidence.slider.value = 30
-        evidence = colourful(view) & ~outline
-        assert 300 < outline.sum() < evidence.sum()
+        panel.overlays.slider.value = 0
+        assert (view.picture() == plain[place]).all()
+        panel.overlays.slider.value = 30
+        evidence = colourful(view)
+        assert evidence.sum() > 300
         assert np.mean(plain[place][evidence] > 20) > 0.98, "it lies on the breast"
 
 
-def test_advanced_settings_reach_the_result_and_are_remembered(app, panel, logic, result):
+def test_settings_reach_the_result_and_are_remembered(app, panel, logic, result):
     from MammoDensitySlicer.logic import MammoDensityLogic
 
-    panel.advanced.level.value = 80
-    app.pick(panel.advanced.readout, "Gamma")
+    panel.settings.level.value = 80
+    app.pick(panel.settings.readout, "Gamma")
     app.settle()
     assert "The settings have changed" in app.text()
     assert "90% prediction set" in app.text()
@@ -157,9 +157,9 @@ def test_advanced_settings_reach_the_result_and_are_remembered(app, panel, logic
 
 
 @pytest.mark.parametrize(("field", "message"), [("model", "is not a model folder"), ("profile", "Cannot read")])
-def test_a_wrong_path_under_advanced_is_explained(app, panel, phantom, tmp_path, field, message):
-    panel.load([phantom])
-    app.type(getattr(panel.advanced, field), f'"{tmp_path}"')
+def test_a_wrong_path_in_the_settings_is_explained(app, panel, phantom, tmp_path, field, message):
+    app.load(phantom)
+    app.type(getattr(panel.settings, field), f'"{tmp_path}"')
     app.click(panel.analyze_button)
     assert message in panel.activity.error.text
     assert f" {tmp_path}" in f" {panel.activity.error.text}"

@@ -56,7 +56,7 @@ def exams(analysed_cohort):
 def open_list(app, cohort, reader="AB", flagged=False, blinded=False, images=""):
     section = app.widget.panel.reading
     section.close()
-    section.widget.collapsed = False
+    app.open_tab("Reading list")
     app.type(section.results, cohort / "out" / "cohort.json")
     app.type(section.images, images)
     section.reader.text, section.flagged.checked, section.blinded.checked = reader, flagged, blinded
@@ -116,6 +116,7 @@ def test_each_exam_hangs_with_its_masks_its_prior_and_the_cohorts_own_numbers(ap
     assert (count(app, "ScalarVolume"), count(app, "Segmentation"), count(app, "Table")) == (4, 4, 1)
     app.click(panel.reading.close_button)
     assert (count(app, "ScalarVolume"), count(app, "Segmentation"), count(app, "Table")) == (0, 0, 0)
+    app.open_tab("Study")
     assert panel.analyze_button.visible
 
 

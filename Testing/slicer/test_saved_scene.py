@@ -22,7 +22,7 @@ def table_of(app):
 
 def test_the_result_is_a_table_and_survives_without_the_source_files(app, panel, logic, phantom, tmp_path):
     folder = shutil.copytree(phantom, tmp_path / "exam")
-    panel.load([folder])
+    app.load(folder)
     for _ in range(2):
         app.click(panel.analyze_button)
     result, table, shown = logic.result(), table_of(app), app.text(panel.result.widget)

@@ -33,7 +33,7 @@ def has_layers(app):
 def assert_no_result_on_screen(app):
     app.settle()
     assert "BI-RADS" not in app.text()
-    assert not app.widget.panel.result.bars.visible
+    assert not app.widget.panel.details.bars.visible
     assert not app.widget.panel.export.widget.visible
     assert not has_layers(app)
 
@@ -111,7 +111,7 @@ def test_a_change_takes_the_result_off_the_screen(app, analysed, change):
 
 
 def test_a_change_during_the_run_discards_its_result(app, panel, logic, phantom):
-    panel.load([phantom])
+    app.load(phantom)
     panel.analyze_button.click()
     change_voxels(app, panel.study.images[0])
     app.run_until(lambda: logic.worker.job is None)
@@ -147,7 +147,7 @@ def test_volumes_with_one_name_each_get_their_own_row(app, logic, phantom):
 
 
 def test_a_biopsy_scout_is_skipped_until_the_user_ticks_it(app, panel, logic, data):
-    panel.load([data / "dicom" / "hologic-stereo-scout.dcm"])
+    app.load(data / "dicom" / "hologic-stereo-scout.dcm")
     app.click(panel.analyze_button)
     assert "is a biopsy image" in panel.activity.error.text
     [row] = panel.images.rows.values()
