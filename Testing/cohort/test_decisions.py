@@ -68,7 +68,8 @@ def test_decisions_stand_beside_the_models_values(store):
     store.record(store.current(EXAM, "B").with_mask("LCC.png", "m.seg.nrrd", Area(100, 55, 45, 55)))
     plain, read = (study(EXAM, decisions=path).to_dataframe("patient") for path in (None, store.path))
     models = [name for name in plain if not name.startswith("reader")]
-    assert read[models].equals(plain[models])
+    assert read[models].drop(columns="selection").equals(plain[models].drop(columns="selection"))
+    assert read.loc[0, "selection"] == plain.loc[0, "selection"] + "; a reader rejected this exam"
     assert read.drop(columns=models).iloc[0].tolist() == [
         *("A | B", "rejected", "=blur", "d", 80, True),
         *(100, 25, 75, 25, "edited"),  # one view of 55% and three of 15%

@@ -93,6 +93,6 @@ def test_a_scheduler_that_does_not_answer_is_explained(monkeypatch):
 
 
 def test_the_missing_extra_is_named(address, monkeypatch):
-    with monkeypatch.context() as without, pytest.raises(MammoDensityError, match=r"pip install \"dask\[distributed"):
+    with monkeypatch.context() as without, pytest.raises(MammoDensityError, match=r"pip install \".\[dask\]"):
         without.setitem(sys.modules, "distributed", None)
         Pipeline(scheduler=address).check_resources()

@@ -67,6 +67,8 @@ def test_every_key_number_and_code_comes_out_again(study, name):
         then["review_codes"] = kept + ["changed"] * bool(changed)
         assert now["review_codes"] == then["review_codes"]
         assert now["birads"]["borderline"] == (borderline or all(image["unfamiliar"] for image in then["images"]))
+        for limit in ("vas_limit", "percent_dense_limit") if then["change"] else ():
+            assert now["change"][limit] < then["change"].pop(limit), "0.2.0 took the noise of default-1 for any model"
     assert differences(old, new) == []
     assert new["model"]["tissue_hash"] == old["model"]["tissue_hash"]
 

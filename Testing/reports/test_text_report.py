@@ -96,6 +96,6 @@ def test_areas_change_and_an_inferred_view():
     assert lines(measured, *[sizeless] * 11)[7:11] == [
         "Dense area median 27%, quartiles 27 and 27; 1 exam with an edited mask",
         "Change 1 exam with a prior one: 0 beyond noise, 1 within it, 0 without a limit",
-        "Review 12 exams; --csv, --html and --json give each exam and its reasons",
+        "Review 12 exams; the CSV, HTML and JSON give each exam and its reasons",
         "breasts_disagree 12",
     ]
