@@ -199,8 +199,8 @@ class Panel:
 
     def _hang(self, study: Study | None, prior: Study | None) -> bool:
         images, earlier = study.images if study else (), prior.images if prior else ()
-        strangers = self._found.study_of(hanging.shown_ids()) not in (study, None)
-        changed, self._hung = (images, earlier) != self._hung or strangers, (images, earlier)
+        others_shown = self._found.study_of(hanging.shown_ids()) not in (study, None)
+        changed, self._hung = (images, earlier) != self._hung or others_shown, (images, earlier)
         if changed and (images or self._held):
             hanging.hang(images, prior=earlier)
         return changed
