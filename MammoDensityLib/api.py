@@ -15,8 +15,9 @@ from .cohort.overwriting import Outputs
 from .cohort.study import StudyOptions, StudyResult, open_study
 from .cohort.to_files import RunToFiles
 from .errors import MammoDensityError
-from .exams.grouping import grouping_notes
+from .exams.pattern_hint import pattern_hint
 from .exams.scan import Inventory
+from .exams.visits import check_order
 from .io.in_memory import as_sources
 from .io.mammogram import info_of
 from .io.tables.manifest import Manifest, read_manifest
@@ -85,7 +86,7 @@ class Analyzer:
         to = Destinations(**{name: _path(path) for name, path in _take(options, Destinations).items() if path})
         plan = StudyOptions(**{name: _study_option(name, own) for name, own in _take(options, StudyOptions).items()})
         _refuse_unknown(options, "analyze")
-        to.check(_files(sources), [*_files([manifest, plan.join, plan.decisions]), *self._pipeline.files])
+        to.check([*_files([manifest, plan.join, plan.decisions]), *self._pipeline.files])
         study, notes = open_study(plan, to.json), []
 
         def notify(remark: str) -> None:
@@ -96,15 +97,19 @@ class Analyzer:
         for note in (*study.notes, *(table.notes if table else ())):
             notify(f"Note: {note}")
         inventory = to.leave_out_of(self._scan(table or sources), _files([plan.join]))
-        for note in grouping_notes(inventory.exams):
-            notify(f"Note: {note}")
+        check_order(inventory.exams, table.ambiguous_dates if table else {})
+        if hint := pattern_hint(inventory.exams):
+            notify(f"Note: {hint}")
         pipeline = copy(self._pipeline)
         pipeline.previews = previews or bool(to.html)
         run = RunToFiles(pipeline, to, Listener(self._listener.stage, notify))
         infos = chain(
             table.images if table else (), (info_of(each) for exam in inventory.exams for each in exam.images)
         )
-        result = study.finish(run.analyse(inventory), infos)
+        analysed = run.analyse(inventory)
+        for note in study.follow_decisions(analysed):
+            notify(f"Note: {note}")
+        result = study.finish(analysed, infos)
         run.write(result, inventory)
         return replace(result, notes=tuple(notes))
 

@@ -115,6 +115,7 @@ class ImageResult:
 
     ``mask`` is the file that its tissue mask was written to. ``shape`` and ``spacing_mm`` are (rows, columns) of the
     source. ``inferred_view`` is the one that the picture shows, where no header or table gives the ``view``.
+    ``pixel_hash`` is how masks and readers' decisions know the image, whatever it is called.
     """
 
     path: str
@@ -140,6 +141,7 @@ class ImageResult:
     thickness_mm: float | None = None
     force_n: float | None = None
     kvp: float | None = None
+    pixel_hash: str | None = None
 
     @property
     def likely_view(self) -> str | None:

@@ -129,6 +129,8 @@ class MammoDensityLogic(ScriptedLoadableModuleLogic):
             result = Result.from_dict(answer)
             if not result.exams:
                 raise MammoDensityError("\n".join([_("No image could be analysed:"), *map(skip_line, result.skipped)]))
+            if len(result.exams) > 1:
+                raise MammoDensityError(_("These images are of more than one exam. Untick all but one exam's."))
             now = study_now(chosen)
             if now.node_ids != chosen.node_ids or now.fingerprint() != fingerprint:
                 raise MammoDensityError(_("The study changed during the analysis, so its result was discarded."))

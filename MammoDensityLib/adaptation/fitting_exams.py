@@ -36,7 +36,7 @@ def distinct_exams(outputs: Iterable[ExamOutputs]) -> tuple[list[ExamOutputs], l
     """The exams with each picture once, what was skipped, and the warnings. The fullest exam keeps a shared picture."""
     duplicates = Duplicates()
     exams = [*map(duplicates.drop, sorted(outputs, key=lambda exam: -len(exam.images)))]
-    skipped = [item for exam in exams for item in exam.skipped]
+    skipped = [item for exam in exams for item in exam.left_out]
     return [exam for exam in exams if exam.images], skipped, [*duplicates.warnings()]
 
 

@@ -17,7 +17,7 @@ def add_study_options(parser: argparse.ArgumentParser) -> None:
         help='take fields from each path below the folder, as in "{patient_id}/{exam_id}/{laterality}_{view}.png"; '
         "also {study_date}, and * for the rest",
     )
-    parser.add_argument("--date-order", choices=("dmy", "mdy"), help="how to read a date such as 03/04/2020")
+    parser.add_argument("--date-order", choices=("dmy", "mdy", "ymd"), help="how to read a date such as 03/04/2020")
     add = parser.add_argument_group("one row a woman", "These shape the table of --csv-patients.").add_argument
     add("--join", type=Path, metavar="SHEET", help="your own table, with a row for each woman")
     add("--join-on", metavar="COLUMN", help="its column of patient IDs (default: patient_id)")

@@ -6,7 +6,7 @@ the disk before ``record`` returns, so a crash loses nothing and leaves at most 
 
 import json
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -19,28 +19,12 @@ from ..reports.result_rows import Cell, Rows, distinct
 from ..results import Area, ExamResult
 from ..storage.atomic import append
 from ..storage.documents import parse_document, to_plain
+from .matching import Cohort, Key, ReadImage, has_hashes, images_of
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # Version 1 has no hashes of the pixels.
 VERDICTS = ("accepted", "rejected")
 
 _OPENING = b'{"format_version"'
-
-
-@dataclass(frozen=True)
-class ReadImage:
-    """``path`` is the result's, and ``file`` is absolute. ``mask`` is a corrected mask, with its ``area``.
-
-    ``slices`` are the other files of a volume.
-    """
-
-    path: str
-    file: str
-    laterality: str | None = None
-    view: str | None = None
-    mask: str | None = None
-    area: Area | None = None
-    slices: tuple[str, ...] = ()
-    spacing_mm: tuple[float, float] | None = None
 
 
 @dataclass(frozen=True)
@@ -101,13 +85,36 @@ def readings_path(results: str | os.PathLike[str]) -> Path:
 
 
 class Decisions:
-    """The file need not exist yet. ``torn`` counts its lines that were passed over."""
+    """The file need not exist yet. ``torn`` counts its lines that were passed over.
+
+    After ``follow``, each decision bears the IDs and paths that its exam has now, or else is among the ``unmatched``.
+    """
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.path, self.torn = Path(path), 0
-        self._exams: dict[tuple[str | None, str], dict[str, Decision]] = {}
+        self._stored: dict[object, Decision] = {}
+        self._exams: dict[Key, dict[str, Decision]] = {}
+        self._unmatched: dict[object, Decision] = {}
+        self._cohort: Cohort | None = None
         self._lines = 0
         self.catch_up()
+
+    @property
+    def unmatched(self) -> list[Decision]:
+        return [decision for decision in self._unmatched.values() if not decision.is_empty]
+
+    def follow(self, cohort: Cohort, is_unchanged: Callable[[Decision, Key], bool] = lambda then, now: True) -> None:
+        """``is_unchanged`` vets the exam that a decision without hashes has found by its paths."""
+        self._cohort, self._is_unchanged, self._exams, self._unmatched = cohort, is_unchanged, {}, {}
+        for decision in self._stored.values():
+            self._place(decision)
+
+    def migrate(self) -> None:
+        """Store each decision of version 1 again with the hashes of its exam's images, while its paths still hold."""
+        for old in [each for each in self._stored.values() if not (each.is_empty or has_hashes(each.images))]:
+            now = self._matched(old)
+            if now and has_hashes(now.images) and self._exams[now.patient_id, now.exam_id].get(old.reader) == now:
+                self._append(replace(old, images=now.images))
 
     def catch_up(self) -> None:
         """Take in the lines that were written since. The last is read again, since it may have been unfinished."""
@@ -131,16 +138,14 @@ class Decisions:
 
     def current(self, exam: ExamResult, reader: str) -> Decision:
         """This reader's decision so far, which is empty if she has made none."""
-        images = tuple(
-            ReadImage(own.path, str(Path(own.path).absolute()), own.laterality, own.view, spacing_mm=own.spacing_mm)
-            for own in exam.images
-        )
         found = self._exams.get((exam.patient_id, exam.id), {}).get(reader)
-        return found or Decision(exam.patient_id, exam.id, reader, images)
+        return found or Decision(exam.patient_id, exam.id, reader, images_of(exam))
 
     def record(self, decision: Decision) -> None:
         """An empty decision withdraws the reader's earlier one."""
-        decision = replace(decision, time=datetime.now(UTC).isoformat(timespec="seconds"))
+        self._append(replace(decision, time=datetime.now(UTC).isoformat(timespec="seconds")))
+
+    def _append(self, decision: Decision) -> None:
         line = json.dumps({"format_version": FORMAT_VERSION, **to_plain(decision)}, allow_nan=False)
         # The line break in front ends a torn line, also one that another reader's program left just now.
         append(self.path, f"\n{line}\n".encode(), durable=True)
@@ -164,18 +169,45 @@ class Decisions:
         what = f"Line {number} of the decisions {self.path}"
         try:
             document = json.loads(line)
-        except ValueError as error:
-            if not _OPENING.startswith(line.rstrip(b"\0")[: len(_OPENING)]):
+        except (RecursionError, ValueError) as error:
+            torn = _OPENING.startswith(line.rstrip(b"\0")[: len(_OPENING)])
+            if isinstance(error, RecursionError) or not torn:
                 raise MammoDensityError(f"{what} is damaged or is another kind of file.") from error
             self.torn += 1
         else:
             self._keep(parse_document(Decision, document, what=what, newest=FORMAT_VERSION))
 
     def _keep(self, decision: Decision) -> None:
+        """A line replaces the reader's earlier ones on the same images under the same IDs, and those of version 1."""
+        who = decision.patient_id, decision.exam_id, decision.reader
+        content = _content(decision)
+        for replaced in {content, None}:
+            self._stored.pop((who, replaced), None)
+            self._unmatched.pop((who, replaced), None)
+        self._stored[who, content] = decision
+        self._place(decision)
+
+    def _matched(self, decision: Decision) -> Decision | None:
+        if self._cohort is None:
+            return decision
+        found = self._cohort.find((decision.patient_id, decision.exam_id), decision.images)
+        if not (found and (has_hashes(decision.images) or self._is_unchanged(decision, found[0]))):
+            return None
+        (patient_id, exam_id), images = found
+        return replace(decision, patient_id=patient_id, exam_id=exam_id, images=images)
+
+    def _place(self, stored: Decision) -> None:
+        if (decision := self._matched(stored)) is None:
+            self._unmatched[(stored.patient_id, stored.exam_id, stored.reader), _content(stored)] = stored
+            return
         readers = self._exams.setdefault((decision.patient_id, decision.exam_id), {})
         readers.pop(decision.reader, None)
         if not decision.is_empty:
             readers[decision.reader] = decision
+
+
+def _content(decision: Decision) -> frozenset[str | None] | None:
+    return frozenset(image.pixel_hash for image in decision.images) if has_hashes(decision.images) else None
 
 
 def agreed_category(decisions: Sequence[Decision]) -> str | None:

@@ -46,13 +46,14 @@ class Destinations:
         beside = folder and Path(f"{folder.resolve()}{_JOURNAL_SUFFIX}")
         return beside if beside and can_write(beside) else None
 
-    def check(self, paths: Iterable[Path], inputs: Iterable[Path]) -> None:
-        """``paths`` are to be searched for images, and ``inputs`` are the other files that the run reads."""
+    def check(self, inputs: Iterable[Path]) -> None:
+        """``inputs`` are the files other than images that the run reads."""
         self._outputs.check(inputs)
-        for path in paths:
-            self._outputs.replaces(path)
         for folder, suffix in self._folders:
             check_writable(folder / suffix)
+        readers = {path.resolve() for path in self._readers_files}
+        if taken := [name for name, path in self._files.items() if path.resolve() in readers]:
+            raise MammoDensityError(f"{taken[0]} would overwrite the readers' decisions. Name a new file.")
         folders = [folder.resolve() for folder, _ in self._folders]
         files = {name: path.resolve() for name, path in self._files.items()}
         for name, path in files.items():
@@ -67,8 +68,7 @@ class Destinations:
             for exam in inventory.exams
             if not all(self._is_in_own_folder(Path(info_of(source).path)) for source in exam.images)
         ]
-        notes = [decisions_path(self.json), readings_path(self.json)] if self.json else []
-        known = {path.name: path.resolve() for path in (*tables, *notes)}
+        known = {path.name: path.resolve() for path in (*tables, *self._readers_files)}
         skipped = (item for item in inventory.skipped if not self._is_own(Path(item.path), known))
         return replace(inventory, exams=tuple(exams), skipped=tuple(skipped))
 
@@ -86,6 +86,10 @@ class Destinations:
             "the journal": self.journal,
         }
         return {name: path for name, path in files.items() if path}
+
+    @property
+    def _readers_files(self) -> list[Path]:
+        return [decisions_path(self.json), readings_path(self.json)] if self.json else []
 
     @cached_property
     def _outputs(self) -> Outputs:

@@ -31,28 +31,29 @@ _CTIME_IS_LAST_CHANGE = os.name != "nt"  # On Windows it is the time of creation
 class Journal:
     def __init__(self, path: Path, file: BinaryIO) -> None:
         self._path, self._file = path, file
-        self._offsets: dict[str, int] = {}
+        self._lines: dict[str, tuple[int, str]] = {}
         offset, line = file.seek(0), b"\n"
         for line in file:
-            if key := _key_of(line):
-                self._offsets[key] = offset
+            key, _, stamp = (_key_of(line) or "").partition(" ")
+            self._lines[key] = offset, stamp
             offset += len(line)
         if not line.endswith(b"\n"):
             append(path, b"\n")
 
-    def __contains__(self, key: object) -> bool:
-        """Whether the key was there when the journal was opened."""
-        return key in self._offsets
+    def stamp_of(self, key: str) -> str | None:
+        """What the key's last line was appended with, if it was there when the journal was opened."""
+        return self._lines[key][1] if key in self._lines else None
 
     def __getitem__(self, key: str) -> ExamResult:
         with suppress(AttributeError, KeyError, OSError, TypeError, ValueError):
-            self._file.seek(self._offsets[key])
-            if _key_of(line := self._file.readline()) == key:
+            offset, stamp = self._lines[key]
+            self._file.seek(offset)
+            if _key_of(line := self._file.readline()) == f"{key} {stamp}":
                 return from_plain(ExamResult, json.loads(line)["exam"])
         raise MammoDensityError(f"The journal {self._path} was changed by another program. Delete it and run again.")
 
-    def append(self, key: str, exam: ExamResult) -> None:
-        rest = json.dumps({"key": key, "exam": to_plain(exam)}, separators=(",", ":")).encode()[1:]
+    def append(self, key: str, exam: ExamResult, stamp: str = "") -> None:
+        rest = json.dumps({"key": f"{key} {stamp}", "exam": to_plain(exam)}, separators=(",", ":")).encode()[1:]
         append(self._path, b'{"format_version":%d,"check":"%s",%s\n' % (FORMAT_VERSION, _checksum(rest), rest))
 
 

@@ -1,23 +1,34 @@
-"""What an output may replace. Never an image, a table of labels, or an input that is not an earlier output."""
+"""What an output may replace: only an earlier output of its own kind, and never an input."""
 
 import re
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
+from zipfile import BadZipFile, ZipFile
 
-from ..errors import MammoDensityError, UnusableImageError
-from ..io.files import format_of
+from ..errors import MammoDensityError
 from ..storage.writable import check_writable
 
-_START_BYTES = 1 << 14
-_OWN_START = re.compile(
-    rb'\s*\Z|\{\s*"format_version"'
-    rb"|\xef\xbb\xbf(path,reason\r|patient_id,exam_id,|[^\r]*,(mammodensity_)?model_version,)"
-    rb"|<!DOCTYPE html>.*? MammoDensity</title>",
-    re.S,
-)
-_LABELS = re.compile(rb'(?:\A(?:\xef\xbb\xbf)?|[,;\t\n])"?(density|vas(_\d+)?) *"?(?=[,;\t\r\n])', re.I)
-_JOINED = "--csv-patients"  # The only output that repeats a user's own labels.
+_START_BYTES = 1 << 16
+_JSON, _CSV = rb'\{\s*"format_version": ?\d+,\s*', rb"\xef\xbb\xbf"
+_UNLABELLED = rb"(?![^\r]*,(?i:density|vas(_\d+)?)[,\r])"  # A user may have typed her labels into our table.
+_EXAMS = _UNLABELLED + rb"exam_id,patient_id,study_date,age_years,manufacturer,kind,"
+_PAGE = rb"<!DOCTYPE html>.*?<title>%s[^<]* MammoDensity</title>"
+_SKIPPED = _CSV + rb"path,reason\r"
+_OWN_STARTS = {
+    "--json": _JSON + rb'("notice": "[^"]*",\s*)?"model"',
+    "--csv": _CSV + _EXAMS + rb"images,(?![^\r]*,missing_reason,)",
+    "--csv-images": _CSV + _EXAMS + rb"path,",
+    "--csv-patients": _CSV + rb"[^\r]*,(mammodensity_)?missing_reason,",
+    "--html": _PAGE % b"Breast density",
+    "the list of skipped files": _SKIPPED,
+    "the women's skipped files": _SKIPPED,
+    "the list of unmatched images": _CSV + rb"patient_id,exam_id,path\r",
+    "the journal": rb'[\s\0]*(\{"format_version":\d+,"(check|key|settings)|[^\n]*\Z)',  # A power cut can leave zeros.
+    "--out": _JSON + rb'"name"',
+    "metrics.json": _JSON + rb'"mammodensity"',
+    "report.html": _PAGE % b"Evaluation",
+}
 
 
 class Outputs:
@@ -33,40 +44,31 @@ class Outputs:
             self.keep(path)
         for name, path in self._files.items():
             check_writable(path)
-            if path.is_file() and (what := _precious(path, name)):
-                raise MammoDensityError(f"{name} would overwrite {path}, which is {what}. Name a new file.")
+            if path.is_file() and not _is_earlier_output(path, name):
+                raise MammoDensityError(
+                    f"{name} would overwrite {path}, which is not an earlier output of that kind. "
+                    "Name a new file, or delete that one."
+                )
 
     def keep(self, path: Path) -> None:
         if name := self._writer_of(path):
             raise MammoDensityError(f"{name} would overwrite the input {path}. Name a new file.")
 
     def replaces(self, path: Path) -> bool:
-        """For a file that lies among the inputs: whether it is an earlier output that this run writes again."""
-        name = self._writer_of(path)
-        if name and not _OWN_START.match(_start(path)):
-            self.keep(path)
-        return bool(name)
+        """For a file that lies among the inputs: whether it is an earlier output, as ``check`` has made sure."""
+        return bool(self._writer_of(path))
 
     def _writer_of(self, path: Path) -> str | None:
         return self._existing.get(identity) if self._existing and (identity := _identity(path)) else None
 
 
-def _precious(path: Path, name: str) -> str | None:
-    """Catches ``--json *.dcm``, where the shell puts the first image in the place of the forgotten name."""
-    start = _start(path)
-    if b"\0" in start[:1024] and name != "the journal":  # A power cut can leave zeros in that.
-        return "not a text file"
-    with suppress(UnusableImageError):
-        if not _OWN_START.match(start) and format_of(str(path)):
-            return "an image"
-    if _LABELS.search(start.partition(b"\n")[0] + b"\n" if _OWN_START.match(start) else start):
-        return None if name == _JOINED and _OWN_START.match(start) else "a table of labels"
-    return None
-
-
-def _start(path: Path) -> bytes:
+def _is_earlier_output(path: Path, name: str) -> bool:
+    """An empty file is nobody's work. A workbook of ours has its header as its comment, until it is edited."""
     with path.open("rb") as file:
-        return file.read(_START_BYTES)
+        start = file.read(_START_BYTES)
+    with suppress(BadZipFile), ZipFile(path) as workbook:
+        start = workbook.comment or start
+    return not start.strip() or bool(re.match(_OWN_STARTS[name], start, re.S))
 
 
 def _identity(path: Path) -> tuple[int, int] | None:

@@ -13,6 +13,7 @@ from ..results import Area, ExamResult
 from ..storage.atomic import atomic_path
 from ..storage.documents import read_document, to_plain
 from .decisions import Decision, Decisions, decisions_path, readings_path
+from .matching import Cohort
 from .results_file import ResultsFile
 
 FORMAT_VERSION = 1
@@ -20,14 +21,14 @@ FORMAT_VERSION = 1
 
 @dataclass(frozen=True)
 class Place:
-    """Keys of the exam that is open, and of those whose answer the reader has seen, in any mode."""
+    """The exam that is open, and those whose answer the reader has seen, in any mode. Those go by their pixels."""
 
     exam: str | None = None
     seen: tuple[str, ...] = ()
 
 
 class ReadingList:
-    """Everything is on the disk when a method returns. ``warning`` says why the readings' table is out of date.
+    """Everything is on the disk when a method returns. ``warning`` is what the reader should know of her files.
 
     ``flagged`` and ``borderline`` choose such exams, the most pressing first. With neither, the list is the whole
     cohort in its own order, which tells a blinded reader nothing.
@@ -53,6 +54,7 @@ class ReadingList:
             kinds = "or ".join(["flagged "] * flagged + ["borderline "] * borderline)
             raise MammoDensityError(f"{results.path} has no {kinds}exam.")
         self._decisions = Decisions(decisions_path(results.path))
+        self._decisions.follow(Cohort(((entry.patient_id, entry.id), entry.images) for entry in results.entries))
         names = {decision.reader.casefold(): decision.reader for decision in self._decisions}
         self.reader = names.get(self.reader.casefold(), self.reader)
         self._folder = results.path.with_suffix(".reading") / _name(self.reader.casefold())
@@ -60,6 +62,8 @@ class ReadingList:
         place = read_document(Place, file, what="reader's place", newest=FORMAT_VERSION) if file.exists() else Place()
         self._seen = dict.fromkeys(place.seen)
         self.warning: str | None = None
+        if lost := self._decisions.unmatched:
+            self.warning = f"{len(lost):,} of the decisions match no exam of these results, and are not shown."
         self.go_to(next((index for index, entry in enumerate(self.entries) if entry.key == place.exam), 0))
 
     def go_to(self, index: int) -> None:
@@ -122,7 +126,7 @@ class ReadingList:
         Each state has a file of its own, so that no crash leaves a decision's areas beside other labels.
         """
         before = self.mask_of(path)
-        file = self._folder / f"{_name(self.entries[self.index].key + path)}-{checksum}.seg.nrrd" if write else None
+        file = self._folder / f"{_name(self.entries[self.index].content + path)}-{checksum}.seg.nrrd" if write else None
         if file == before:
             return
         if file and write:
@@ -139,7 +143,8 @@ class ReadingList:
 
     @property
     def _was_seen(self) -> bool:
-        return self.entries[self.index].key in self._seen
+        entry = self.entries[self.index]
+        return entry.content in self._seen or entry.key in self._seen
 
     def _is_decided(self, index: int) -> bool:
         entry = self.entries[index]
@@ -161,7 +166,7 @@ class ReadingList:
     def _save_place(self) -> None:
         key = self.entries[self.index].key
         if self._files and not self.hidden:
-            self._seen[key] = None
+            self._seen[self.entries[self.index].content] = None
         document = {"format_version": FORMAT_VERSION, **to_plain(Place(key, tuple(self._seen)))}
         with atomic_path(self._folder / "place.json") as scratch:
             scratch.write_text(json.dumps(document), encoding="ascii")

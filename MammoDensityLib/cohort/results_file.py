@@ -3,18 +3,25 @@
 import json
 import zlib
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import takewhile
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
+import numpy as np
+
 from ..errors import MammoDensityError
 from ..reasons import open_codes
 from ..reports.review_order import Rank, rank
-from ..results import FORMAT_VERSION, BiradsResult, ExamResult, Result
+from ..results import FORMAT_VERSION, BiradsResult, ExamResult, ImageResult, Result
 from ..storage.documents import from_plain, parse_document
+from .decisions import Decision
+from .matching import Images, Key, ReadImage, has_hashes
 
 MOST_BYTES = 2**30
+_SAME_IMAGE = 0.02  # In categories: what another machine's rounding may change.
 
 
 @dataclass(frozen=True)
@@ -27,11 +34,17 @@ class Entry:
     flagged: bool
     borderline: bool
     rank: Rank
+    images: Images
     packed: bytes
 
     @property
     def key(self) -> str:
         return json.dumps([self.patient_id, self.id])
+
+    @property
+    def content(self) -> str:
+        """The same after the exam was renamed or given another ID."""
+        return min(str(image.pixel_hash) for image in self.images) if has_hashes(self.images) else self.key
 
 
 class ResultsFile:
@@ -97,12 +110,53 @@ class ResultsFile:
             flagged=bool(codes),
             borderline=bool(birads and birads.borderline),
             rank=rank(codes, unfamiliar, birads, found["vas"]["sd"] if found["vas"] else 0),
+            images=tuple(map(_read_image, found["images"])),
             packed=zlib.compress(json.dumps(found).encode(), 1),
         )
 
     def _parsed(self, exams: list[Any]) -> Result:
         document = self._document | {"exams": exams, "skipped": []}
         return parse_document(Result, document, what=f"The results {self.path}", newest=FORMAT_VERSION)
+
+
+class EarlierResults:
+    """The results that a run is about to replace. They show whether a path still holds the image that a reader saw."""
+
+    def __init__(self, path: Path | None, now: Result) -> None:
+        self._path, self._now = path, now
+
+    def agrees(self, decision: Decision, key: Key) -> bool:
+        """True unless the same model gave that exam other numbers than it gives the one that has its paths now."""
+        if not (self._file and (entry := self._entries.get((decision.patient_id, decision.exam_id)))):
+            return True
+        then, now = self._file.result(entry).exams[0], self._now.exams[self._places[key]]
+        pairs = zip(*(sorted(map(_densities, exam.images)) for exam in (then, now)), strict=False)
+        return len(then.images) != len(now.images) or all(np.allclose(old, new, atol=_SAME_IMAGE) for old, new in pairs)
+
+    @cached_property
+    def _file(self) -> ResultsFile | None:
+        with suppress(MammoDensityError):
+            file, model = ResultsFile(self._path) if self._path else None, self._now.model
+            return file if file and (file.model.hashes, file.model.profile) == (model.hashes, model.profile) else None
+        return None
+
+    @cached_property
+    def _entries(self) -> dict[Key, Entry]:
+        return {(entry.patient_id, entry.id): entry for entry in (self._file.entries if self._file else ())}
+
+    @cached_property
+    def _places(self) -> dict[Key, int]:
+        return {(exam.patient_id, exam.id): place for place, exam in enumerate(self._now.exams)}
+
+
+def _densities(image: ImageResult) -> tuple[float, float]:
+    return image.birads.expected_category if image.birads else 0, image.vas.mean / 25 if image.vas else 0
+
+
+def _read_image(stored: dict[str, Any]) -> ReadImage:
+    path, spacing_mm = stored["path"], stored.get("spacing_mm")
+    known: dict[str, Any] = {"spacing_mm": spacing_mm and tuple(spacing_mm), "pixel_hash": stored.get("pixel_hash")}
+    return ReadImage(path, str(Path(path).absolute()), stored["laterality"], stored["view"], **known)
 
 
 def _common_start(paths: list[tuple[str, ...]]) -> tuple[str, ...]:

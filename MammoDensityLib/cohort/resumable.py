@@ -4,27 +4,18 @@ from collections.abc import Generator, Sequence
 from contextlib import closing, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol
 
 from ..exams.scan import Inventory
 from ..io.mammogram import Exam
+from ..models.outputs import ExamOutputs
 from ..pipeline.pipeline import Pipeline, without_previews
 from ..progress import Progress, counter
 from ..results import ExamResult, Result, Skipped
 from ..storage.digests import digest
 from .change import linked
+from .image_files import ImageFiles
 from .journal import Journal, exam_key, open_journal, stamps
-
-
-class ImageFolder(Protocol):
-    """Files that are written while a run goes on, because a cohort's previews are too large to keep."""
-
-    @property
-    def failures(self) -> list[Skipped]: ...
-
-    def paths(self, exam: Exam) -> list[Path]: ...
-
-    def write(self, result: ExamResult, exam: Exam) -> ExamResult: ...
+from .mask_folder import MaskFolder
 
 
 def run_resumably(
@@ -33,7 +24,7 @@ def run_resumably(
     progress: Progress | None = None,
     *,
     journal: Path | None = None,
-    folders: Sequence[ImageFolder] = (),
+    folders: Sequence[ImageFiles] = (),
 ) -> Result:
     with open_journal(journal) if journal else nullcontext() as opened:
         run = _Run(pipeline, opened, folders, list(inventory.skipped))
@@ -46,7 +37,7 @@ def run_resumably(
 class _Run:
     pipeline: Pipeline
     journal: Journal | None
-    folders: Sequence[ImageFolder]
+    folders: Sequence[ImageFiles]
     skipped: list[Skipped]
 
     def results(self, exams: Sequence[Exam], progress: Progress | None) -> Generator[ExamResult, None, None]:
@@ -54,32 +45,48 @@ class _Run:
         journal = self.journal
         settings = self.pipeline.settings() if journal else ""
         keys = [exam_key(exam, settings) if journal else None for exam in exams]
-        entries = (self._entry(key, exam) for key, exam in zip(keys, exams, strict=True))
-        found = {index: entry for index, entry in enumerate(entries) if journal and entry in journal}
+        found = {index for index, key in enumerate(keys) if key and self._is_finished(key)}
         left = [exam for index, exam in enumerate(exams) if index not in found]
         keep_previews = self.pipeline.keeps_previews(exams)
         total = sum(len(exam.images) for exam in exams)
         tick = counter(progress, total, done=total - sum(len(exam.images) for exam in left))
         with closing(self.pipeline.stream(left, keep_previews or bool(self.folders), tick)) as stream:
             for index, key in enumerate(keys):
-                if journal and index in found:
-                    yield journal[found[index]]
+                if journal and key and index in found:
+                    yield journal[key]
                     continue
-                outputs = next(stream)
-                self.skipped.extend(outputs.skipped)
+                failures = self._failures
+                exam, outputs = self._with_edits(exams[index], next(stream))
+                self.skipped.extend(outputs.left_out)
                 if outputs.images:
-                    result, written = self._write(self.pipeline.scorer.score(outputs), exams[index])
-                    if journal and key and written and not outputs.skipped:
-                        journal.append(self._entry(key, exams[index]), result)
+                    result = self.pipeline.scorer.score(outputs)
+                    for folder in self.folders:
+                        result = folder.write(result, exam)
+                    if journal and key and failures == self._failures and not outputs.left_out:
+                        journal.append(key, result, self._stamp(result))
                     yield result if keep_previews else without_previews(result)
 
-    def _entry(self, key: str | None, exam: Exam) -> str:
-        """With the exam's files in the folders, so that one which has gone is written again."""
-        files = [path for folder in self.folders for path in folder.paths(exam)]
-        return digest(key, stamps(files)) if key and files else key or ""
+    @property
+    def _failures(self) -> int:
+        return sum(len(folder.failures) for folder in self.folders)
 
-    def _write(self, result: ExamResult, exam: Exam) -> tuple[ExamResult, bool]:
-        failures = sum(len(folder.failures) for folder in self.folders)
+    def _is_finished(self, key: str) -> bool:
+        if self.journal is None or (stamp := self.journal.stamp_of(key)) is None:
+            return False
+        if not self.folders:
+            return not stamp
+        if finished := stamp == self._stamp(result := self.journal[key]):
+            for folder in self.folders:
+                folder.claimed.update(folder.paths(result))
+        return finished
+
+    def _stamp(self, result: ExamResult) -> str:
+        """Of the exam's files in the folders, so that it is analysed again when one has gone or was edited."""
+        return digest(stamps(path for folder in self.folders for path in folder.paths(result))) if self.folders else ""
+
+    def _with_edits(self, exam: Exam, outputs: ExamOutputs) -> tuple[Exam, ExamOutputs]:
         for folder in self.folders:
-            result = folder.write(result, exam)
-        return result, failures == sum(len(folder.failures) for folder in self.folders)
+            if isinstance(folder, MaskFolder) and (edited := folder.with_edits(exam, outputs)):
+                [again] = self.pipeline.stream([edited], True, lambda: None)
+                return edited, again
+        return exam, outputs

@@ -1,7 +1,7 @@
 """A study around an analysis: its options, checked before the long work, and the result that knows its tables."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from ..errors import MammoDensityError
 from ..io.mammogram import ImageInfo
 from ..io.tables.dates import check_date_order
+from ..io.tables.labels import listed
 from ..io.tables.sheet import Table
 from ..io.tables.women_sheet import read_women
 from ..reports.csv_report import write_skipped
@@ -16,9 +17,11 @@ from ..reports.result_rows import exam_rows, image_rows
 from ..results import Result
 from ..storage.documents import NOT_STORED
 from .change import LinkedExams, linked
-from .decisions import Decisions, decisions_path
+from .decisions import Decisions, decisions_path, readings_path
 from .exam_choice import Choice
+from .matching import Cohort, images_of
 from .patient_table import PatientTable, StudyPlan
+from .results_file import EarlierResults
 
 if TYPE_CHECKING:
     import pandas
@@ -84,6 +87,26 @@ class StudyResult(Result):
 class Study:
     plan: StudyPlan
     notes: tuple[str, ...] = ()
+    results_file: Path | None = None
+
+    def follow_decisions(self, result: Result) -> Iterator[str]:
+        """Give each of the readers' decisions to the exam that has its images now. Yields remarks for the user."""
+        if not (decisions := self.plan.decisions) or not any(decisions):
+            return
+        earlier = EarlierResults(self.results_file, result)
+        before = [*decisions]
+        decisions.follow(Cohort(((exam.patient_id, exam.id), images_of(exam)) for exam in result.exams), earlier.agrees)
+        readings = self.results_file and readings_path(self.results_file)
+        try:
+            decisions.migrate()
+            if readings and readings.exists() and not decisions.unmatched and [*decisions] != before:
+                decisions.write_readings(readings)
+        except MammoDensityError as error:
+            yield f"The decisions are used, but were not brought up to date. {error}"
+        if lost := decisions.unmatched:
+            names = (f"{each.reader} on exam {each.exam_id} of {each.patient_id or 'no patient'}" for each in lost)
+            heading = f"{len(lost):,} of the decisions in {decisions.path} match no exam, and are not used:"
+            yield f"{heading}\n{listed([*names])}"
 
     def finish(self, result: Result, images: Iterable[ImageInfo] = ()) -> StudyResult:
         """The result with each exam's change. ``images`` tell whose the skipped files are."""
@@ -124,4 +147,4 @@ def open_study(options: StudyOptions, results_file: Path | None = None) -> Study
     decisions = Decisions(path) if path else None
     if decisions and decisions.torn:
         notes.append(f"{decisions.torn} of the decisions in {path} were cut short by a crash, and are passed over.")
-    return Study(StudyPlan(choice, sheet, decisions), tuple(notes))
+    return Study(StudyPlan(choice, sheet, decisions), tuple(notes), results_file)

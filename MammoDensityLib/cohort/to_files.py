@@ -16,8 +16,9 @@ from ..reports.text_report import skipped_lines, summary_text
 from ..results import Result
 from .destinations import Destinations
 from .evidence_folder import EvidenceFolder
+from .image_files import ImageFiles
 from .mask_folder import MaskFolder
-from .resumable import ImageFolder, run_resumably
+from .resumable import run_resumably
 from .study import StudyResult
 
 
@@ -44,14 +45,12 @@ class RunToFiles:
 
     def analyse(self, inventory: Inventory) -> Result:
         """Also writes the journal, and the folders that have a file for each image."""
-        folders: dict[str, ImageFolder] = {}
+        folders: dict[str, ImageFiles] = {}
         if self.to.evidence:
             folders["Cannot draw the evidence for"] = EvidenceFolder(self.to.evidence, self.pipeline.workers != 0)
-        if masks := MaskFolder(self.to.masks) if self.to.masks else None:
-            folders["Cannot write the mask of"] = masks
+        if self.to.masks:
+            folders["Cannot write the mask of"] = MaskFolder(self.to.masks)
         result = self._analyse(inventory, [*folders.values()])
-        if masks and masks.kept:
-            self.listener.notify("\n".join(skipped_lines(masks.kept, "Did not replace")))
         self._failures += [
             "\n".join(skipped_lines(folder.failures, heading)) for heading, folder in folders.items() if folder.failures
         ]
@@ -65,7 +64,7 @@ class RunToFiles:
         if self._failures:
             raise OutputError("\n".join(self._failures), result)
 
-    def _analyse(self, inventory: Inventory, folders: Sequence[ImageFolder]) -> Result:
+    def _analyse(self, inventory: Inventory, folders: Sequence[ImageFiles]) -> Result:
         journal, started = self.to.journal if len(inventory.exams) > 1 else None, False
         with self.listener.stage("Analysing", "images") as show:
 

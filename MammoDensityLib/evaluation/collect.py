@@ -44,7 +44,7 @@ class Collector:
 
     def add(self, exam: ExamOutputs) -> None:
         exam = self.duplicates.drop(exam)
-        self.skipped += exam.skipped
+        self.skipped += exam.left_out
         self.percent_dense_labels += sum(percent_dense_label(image.info) is not None for image in exam.images)
         case = case_of(exam, self.scorer.score(exam)) if exam.images else None
         if not (case and case.labelled):  # Its labels may have been on the images that were skipped.

@@ -2,7 +2,7 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import reduce
 from pathlib import Path
@@ -14,10 +14,13 @@ from ..io.in_memory import as_sources
 from ..io.mammogram import Exam, ImageInfo, InMemory, Mammogram, Source, info_of, with_info
 from ..io.read import info_in_memory, read_info
 from ..io.validation import checked_info
+from ..reasons import Reason
 from ..results import Skipped
 from .lost_views import Casualty, casualty_of, with_losses
 from .redundant_images import better_twins, redundant
 from .slices import merge_slices
+from .visits import visits_of, without_repeated_sets
+from .women import in_other_womens_exams, why_not_one_woman, without_placeholders
 
 if TYPE_CHECKING:
     from ..io.tables.manifest import Manifest
@@ -25,6 +28,7 @@ if TYPE_CHECKING:
 Progress = Callable[[int, int], None]
 Reader = Callable[[str], ImageInfo]
 
+_NOT_ONE_WOMAN = "Give each woman an ID of her own in a table. On the command line, --force takes them for one"
 _OVERRIDES = (
     *("patient_id", "exam_id", "laterality", "view", "implant", "implant_displaced", "implant_stated"),
     *("study_date", "spacing_mm", "tissue_mask", "labels", "columns"),
@@ -60,9 +64,7 @@ def scan(
     skipped = sorted((item for item in found if isinstance(item, Skipped)), key=lambda item: item.path)
     given = [item for item in items if not isinstance(item, str)]
     run = _Scan(force, raw, raw_twins, read, skipped)
-    return run.grouped(
-        (_study_key(image), image) for image in run.described([*map(ImageInfo, files), *given], progress)
-    )
+    return run.grouped([*run.described([*map(ImageInfo, files), *given], progress)])
 
 
 def scan_manifest(
@@ -76,40 +78,17 @@ def scan_manifest(
 ) -> Inventory:
     """The table overrides the headers, and exams keep its order."""
     rows, skipped = [], list(manifest.skipped)
-    for row in manifest.images:
+    for row in without_placeholders(manifest.images):
         for item in walk(Path(row.path)):
             if isinstance(item, Skipped):
                 skipped.append(_skip(replace(row, path=item.path), item.reason))
             else:
                 rows.append(replace(row, path=str(item)))
     run = _Scan(force, raw, raw_twins, read, skipped, {str(Path(row.path)) for row in manifest.images})
-    return run.grouped((_table_key(info_of(image), manifest), image) for image in run.described(rows, progress))
+    return run.grouped([*run.described(rows, progress)], by_table="patient_id" in manifest.fields)
 
 
-@dataclass(frozen=True)
-class _Key:
-    """``alone`` keeps apart the images that nothing ties to an exam."""
-
-    patient_id: str | None
-    exam_id: str | None
-    alone: object = None
-
-
-def _study_key(source: Source) -> _Key:
-    info = info_of(source)
-    return _Key(info.patient_id, info.exam_id, None if info.exam_id else info.series_uid or _identity(source))
-
-
-def _table_key(info: ImageInfo, manifest: "Manifest") -> _Key:
-    if info.patient_id is None and "patient_id" in manifest.fields:
-        # An exam called "1" or "baseline" may be anyone's.
-        return _Key(None, None, info.series_uid or _identity(info))
-    if info.exam_id is None and "patient_id" in manifest.fields:
-        return _Key(info.patient_id, info.study_date)
-    return _study_key(info)
-
-
-def _identity(source: Source) -> object:
+def _identity(source: Source) -> Hashable:
     """What is the same for one file under two names, and for one array given twice."""
     if isinstance(source, Mammogram):
         return source.info.path, id(source.pixels)
@@ -142,18 +121,39 @@ class _Scan:
             if progress:
                 progress(done, len(sources))
 
-    def grouped(self, keyed: Iterable[tuple[_Key, Source]]) -> Inventory:
-        groups = defaultdict(list)
-        for key, source in keyed:
-            groups[key].append(source)
-        exams = []
-        for key, sources in groups.items():
-            distinct = _distinct(sources, self.force, self.skipped)
-            images = self._admitted(_with_slices_labels(merge_slices(distinct), distinct))
-            name = key.exam_id or (key.patient_id if key.alone is None else None) or info_of(sources[0]).path
-            if kept := images if self.force else self._chosen(images):
-                exams.append(Exam(name, key.patient_id, tuple(kept)))
-        return Inventory(with_losses(exams, self.casualties), tuple(self.skipped))
+    def grouped(self, sources: Sequence[Source], *, by_table: bool = False) -> Inventory:
+        infos = without_placeholders([*map(info_of, sources)])
+        sources = [with_info(source, info) for source, info in zip(sources, infos, strict=True)]
+        found: list[tuple[Exam, str | None]] = []
+        for visit in visits_of(infos, [*map(_identity, sources)], by_table=by_table):
+            images = self._counted([sources[index] for index in visit.members])
+            whole = replace(visit, name=visit.name or infos[visit.members[0]].path, members=(*range(len(images)),))
+            for part in without_repeated_sets(whole, [*map(info_of, images)]) if images else ():
+                found.append(
+                    (Exam(str(part.name), part.patient_id, tuple(images[n] for n in part.members)), part.conflict)
+                )
+        return Inventory(with_losses([*self._settled(found)], self.casualties), tuple(self.skipped))
+
+    def _counted(self, sources: list[Source]) -> list[Source]:
+        distinct = _distinct(sources, self.force, self.skipped)
+        images = self._admitted(_with_slices_rows(merge_slices(distinct), distinct))
+        return images if self.force else self._chosen(images)
+
+    def _settled(self, found: Sequence[tuple[Exam, str | None]]) -> Iterator[Exam]:
+        """An exam with a conflict is skipped, or with ``force`` flagged. So are all of an ID that is not one woman."""
+        women: dict[str | int, list[ImageInfo]] = defaultdict(list)
+        for place, (exam, _) in enumerate(found):
+            women[exam.patient_id or place] += map(info_of, exam.images)
+        mixed = {who: why_not_one_woman(infos) for who, infos in women.items()}
+        shared = in_other_womens_exams(info for infos in women.values() for info in infos)
+        for place, (exam, conflict) in enumerate(found):
+            if why := mixed[exam.patient_id or place]:
+                whose = f"its ID {exam.patient_id}" if exam.patient_id else "its exam"
+                conflict = f"may be another woman's, since {whose} goes with {why}. {_NOT_ONE_WOMAN}"
+            if conflict and not self.force:
+                self.skipped += [row for image in exam.images for row in _skips(info_of(image), conflict)]
+            else:
+                yield replace(exam, images=tuple(_with_cautions(image, conflict, shared) for image in exam.images))
 
     def _header(self, source: Source) -> ImageInfo:
         if isinstance(source, InMemory):
@@ -187,14 +187,26 @@ class _Scan:
         return list(kept.values())
 
 
+def _with_cautions(image: Source, conflict: str | None, shared: Mapping[str, str]) -> Source:
+    info = info_of(image)
+    texts = [f"it {conflict.partition('. ')[0]}"] if conflict else []
+    texts += (
+        [f"the same file is given for the patients {shared[info.fingerprint]}"] if info.fingerprint in shared else []
+    )
+    cautions = (*info.cautions, *(Reason("grouping", text) for text in texts))
+    return with_info(image, replace(info, cautions=cautions)) if texts else image
+
+
 def _distinct(sources: Sequence[Source], force: bool, skipped: list[Skipped]) -> list[Source]:
     kept: list[Source] = []
     seen: dict[object, int] = {}
     for source in sources:
         info = info_of(source)
         keys = [_identity(source)]
-        if info.sop_instance_uid and not force:  # some anonymisers give all images one UID
-            keys.append((info.sop_instance_uid, info.laterality, info.view, info.shape, info.kind, info.slice_number))
+        # Some anonymisers give all images one UID. If the files differ, the pipeline compares their pixels.
+        content = info.fingerprint if info.slice_number is None else f"slice {info.slice_number}"
+        if info.sop_instance_uid and content and not force:
+            keys.append((info.sop_instance_uid, info.laterality, info.view, info.shape, info.kind, content))
         first = next((seen[key] for key in keys if key in seen), None)
         if first is None:
             seen.update(dict.fromkeys(keys, len(kept)))
@@ -207,8 +219,8 @@ def _distinct(sources: Sequence[Source], force: bool, skipped: list[Skipped]) ->
     return kept
 
 
-def _with_slices_labels(images: list[Source], files: list[Source]) -> Iterator[Source]:
-    """A table may label any of a volume's slices."""
+def _with_slices_rows(images: list[Source], files: list[Source]) -> Iterator[Source]:
+    """A table may give the labels or the mask in the row of any of a volume's slices."""
     rows = {file.path: file for file in files if isinstance(file, ImageInfo)}
     for image in images:
         if isinstance(image, ImageInfo):
@@ -217,14 +229,15 @@ def _with_slices_labels(images: list[Source], files: list[Source]) -> Iterator[S
 
 
 def _with_labels_of(original: ImageInfo, duplicate: ImageInfo) -> ImageInfo:
-    """Dropping a repeated row must hide neither its labels nor their conflict with the first row's."""
+    """Dropping a repeated row must hide neither its labels and mask, nor their conflict with the first row's."""
     first, second = original.labels, duplicate.labels
     problems = first.problems + second.problems
     if any(len({*pair} - {None}) > 1 for pair in ((first.density, second.density), (first.vas, second.vas))):
         problems += (f"Rows {first.row} and {second.row}: one image has conflicting labels.",)
     vas = second if first.vas is None else first
     density = second.density if first.density is None else first.density
-    return replace(original, labels=replace(vas, density=density, row=first.row, problems=problems))
+    labels = replace(vas, density=density, row=first.row, problems=problems)
+    return replace(original, labels=labels, tissue_mask=original.tissue_mask or duplicate.tissue_mask)
 
 
 def _skips(info: ImageInfo, reason: str) -> list[Skipped]:

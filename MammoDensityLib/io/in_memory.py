@@ -3,6 +3,8 @@
 import os
 import sys
 from collections.abc import Iterable, Iterator
+from copy import copy, deepcopy
+from dataclasses import replace
 from pathlib import PurePath
 from typing import Any
 
@@ -18,7 +20,9 @@ def as_sources(given: Any) -> Iterator[str | Source]:
     """Paths and sources, from one input or from any number. One in memory is named by its place among them."""
     paths = getattr(given, "ndim", None) == 1 and getattr(given.dtype, "kind", "") in ("O", "U")  # a table's column
     one = isinstance(given, str | bytes) or _is_dataset(given) or (hasattr(given, "shape") and not paths)
-    for number, item in enumerate([given] if one or not isinstance(given, Iterable) else given, 1):
+    items = [given] if one or not isinstance(given, Iterable) else given
+    # A generator may fill one buffer again and again.
+    for number, item in enumerate(items if isinstance(items, list | tuple) else map(_snapshot, items), 1):
         if isinstance(item, ImageInfo | Mammogram | InMemory):
             yield item
         elif isinstance(item, str | os.PathLike):
@@ -29,6 +33,14 @@ def as_sources(given: Any) -> Iterator[str | Source]:
             yield InMemory((item,), ImageInfo(f"dataset {number}{origin}"))
         else:
             yield InMemory((_array(item),), ImageInfo(f"array {number}"))
+
+
+def _snapshot(item: Any) -> Any:
+    if isinstance(item, Mammogram):
+        return replace(item, pixels=copy(item.pixels))
+    if _is_dataset(item):
+        return deepcopy(item)  # Which shares the pixels' bytes.
+    return _array(item).copy() if hasattr(item, "shape") and not isinstance(item, str) else item
 
 
 def _is_dataset(item: object) -> bool:

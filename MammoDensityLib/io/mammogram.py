@@ -9,6 +9,7 @@ import numpy as np
 
 from ..reasons import Reason
 from ..results import Skipped
+from ..storage.documents import NOT_STORED
 from .turn import Turn, declared_turn
 
 
@@ -73,6 +74,8 @@ class ImageInfo:
     slice_number: int | None = None  # of a file that may be one slice, until its series has been looked for
     series_uid: str | None = None  # of such a file
     fingerprint: str = ""  # of the file when its header was read
+    study_uid: str | None = None  # the header's, whatever a table calls the exam
+    birth_date: str | None = field(default=None, repr=False, metadata=NOT_STORED)
     slices: tuple[tuple[str, str], ...] = ()  # the paths and fingerprints of a projection's other files
     raw_twin: "ImageInfo | InMemory | Mammogram | None" = None  # for the model of raw images, in a run with both kinds
 

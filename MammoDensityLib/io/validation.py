@@ -14,7 +14,7 @@ from ..reasons import as_reasons
 from .images.sizes import check_size
 from .mammogram import ImageInfo
 from .tables.dates import read_dates
-from .terms import side_of, view_of
+from .terms import side_in_view, side_of, view_of
 
 KINDS = ("ffdm", "synthetic", "film", "raw", "projection", "unknown")
 _SLACK = 1e-3
@@ -31,6 +31,7 @@ def checked_info(info: ImageInfo) -> ImageInfo:
             plain[name] = None if _is_missing(given) and name not in ("kind", "columns") else convert(given)
         except (ArithmeticError, LookupError, TypeError, ValueError):
             raise UnusableImageError(f"ImageInfo.{name} must be {expected}; found {given!r}") from None
+    plain["laterality"] = plain["laterality"] or side_in_view(_text(info.view))
     view, cautions = view_of(_text(info.view)), as_reasons(info.cautions)
     return replace(info, path=str(info.path), view=view, cautions=cautions, **plain)
 

@@ -42,6 +42,12 @@ class ExamOutputs:
     images: tuple[ImageOutputs, ...]
     skipped: tuple[Skipped, ...] = ()
     lost: int = 0
+    copies: tuple[Skipped, ...] = ()
+
+    @property
+    def left_out(self) -> tuple[Skipped, ...]:
+        """The files that failed, and the ``copies`` of its images, which are no loss."""
+        return *self.skipped, *self.copies
 
 
 def image_weights(images: Sequence[ImageOutputs]) -> np.ndarray:

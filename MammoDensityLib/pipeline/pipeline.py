@@ -116,7 +116,7 @@ class Pipeline:
         """The result, in memory. ``cohort.resumable`` has the run for long ones."""
         outputs = list(self.outputs(inventory.exams, progress))
         exams = tuple(self.scorer.score(exam) for exam in outputs if exam.images)
-        return Result(self.summary, exams, (*inventory.skipped, *(item for exam in outputs for item in exam.skipped)))
+        return Result(self.summary, exams, (*inventory.skipped, *(row for exam in outputs for row in exam.left_out)))
 
     def keeps_previews(self, exams: Sequence[Exam]) -> bool:
         return self.previews and len(exams) <= _MOST_WITH_PREVIEWS
@@ -138,14 +138,15 @@ class Pipeline:
                 for _ in exam.images:
                     outcomes.append(next(stream))
                     tick()
-                images = tuple(each for each in outcomes if isinstance(each, ImageOutputs))
+                decoded = [each for each in outcomes if isinstance(each, ImageOutputs)]
+                images, copies = (tuple(decoded), ()) if self.force else _without_copies(decoded)
                 failed = (
                     (source, each)
                     for source, each in zip(exam.images, outcomes, strict=True)
                     if isinstance(each, Skipped)
                 )
                 skipped = tuple(row for source, fault in failed for row in with_other_files(source, fault))
-                yield ExamOutputs(exam.id, exam.patient_id, images, skipped, len(exam.lost))
+                yield ExamOutputs(exam.id, exam.patient_id, images, skipped, len(exam.lost), copies)
 
     def _images(self, exams: Sequence[Exam], decoder: Decoder) -> Generator[ImageOutputs | Skipped, None, None]:
         if self.scheduler:
@@ -158,6 +159,18 @@ class Pipeline:
         """Everything but an exam's own files that its result depends on."""
         options = (self.scorer.level, self.scorer.readout, self.force, self._choice.device)
         return digest(code_digest(), self.summary, self._choice.description, self.profile, options)
+
+
+def _without_copies(images: Sequence[ImageOutputs]) -> tuple[tuple[ImageOutputs, ...], tuple[Skipped, ...]]:
+    """Files with one SOP Instance UID are one image only if their pixels are the same too."""
+    first: dict[object, ImageOutputs] = {}
+    copies = []
+    for image in images:
+        info = image.info
+        key = info.sop_instance_uid or id(image), info.laterality, info.view, image.pixel_hash
+        if (original := first.setdefault(key, image)) is not image:
+            copies += [Skipped(path, f"is a duplicate of {original.info.path}") for path in info.files]
+    return tuple(first.values()), tuple(copies)
 
 
 def without_previews(exam: ExamResult) -> ExamResult:

@@ -7,7 +7,6 @@ import numpy as np
 
 from ..categories import CATEGORIES
 from ..errors import MammoDensityError
-from ..exams.grouping import grouping_reasons
 from ..models.bundle import Bundle
 from ..models.outputs import ExamOutputs, ImageOutputs, image_weights
 from ..profile.corrections import softmax
@@ -106,7 +105,6 @@ class Scorer:
             *unfamiliar_reasons(images),
             *([] if blind else [*unfamiliar_head_reasons(seen), *result_reasons(result)]),
             *lost_reasons(exam),
-            *grouping_reasons([image.info for image in images]),
             *image_reasons(counted),
             *unseen_reasons(counted, self.bundles.values(), self.profile),
             *self._level_reasons(),
@@ -242,4 +240,5 @@ def _image_result(
         thickness_mm=info.thickness_mm,
         force_n=info.force_n,
         kvp=info.kvp,
+        pixel_hash=image.pixel_hash or None,
     )

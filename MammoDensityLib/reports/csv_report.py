@@ -10,6 +10,7 @@ from typing import Any
 from ..results import Result
 from ..storage.atomic import atomic_path
 from .result_rows import ManifestText, Rows, SheetText, exam_rows, image_rows
+from .workbook import write_workbook
 
 DECIMALS = 7
 
@@ -37,7 +38,10 @@ def skipped_path(path: str | os.PathLike[str]) -> Path:
 
 
 def write_rows(table: Rows, path: str | os.PathLike[str]) -> None:
-    """Excel needs the byte-order mark to read UTF-8."""
+    """A workbook if the name says so. In a CSV file, Excel needs the byte-order mark to read UTF-8."""
+    if Path(path).suffix.lower() == ".xlsx":
+        with atomic_path(path) as scratch:
+            return write_workbook(table, scratch)
     writers = [_WRITERS[kind] for kind in table.columns.values()]
     with (
         atomic_path(path) as scratch,

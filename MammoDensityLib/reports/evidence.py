@@ -13,14 +13,13 @@ from ..preprocessing.orientation import leans_right
 from ..preprocessing.preview import picture_of
 from ..results import ImageResult, Preview
 from ..storage.atomic import atomic_path
-from .names import evidence_path
 from .overlay import draw_overlay
 
 
-def write_evidence(image: ImageResult, source: Source, folder: str | os.PathLike[str]) -> None:
+def write_evidence(image: ImageResult, source: Source, path: str | os.PathLike[str]) -> None:
     """Raises :class:`UnusableImageError` for an image that can have no picture."""
     picture = _picture(image, source)
-    with atomic_path(evidence_path(folder, image.path)) as scratch:
+    with atomic_path(path) as scratch:
         picture.save(scratch, "PNG", compress_level=1)
 
 

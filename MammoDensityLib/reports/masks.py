@@ -1,75 +1,77 @@
 """A tissue mask as a .seg.nrrd file, which 3D Slicer opens as a segmentation with named segments."""
 
+import gzip
 import hashlib
 import os
-import shutil
-from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..errors import MammoDensityError, UnusableImageError
+from ..errors import UnusableImageError
 from ..io.failures import as_reason
-from ..io.files import format_of
-from ..io.images.itk_paths import ascii_folder, ascii_path
 from ..io.mammogram import ImageInfo
 from ..storage.atomic import atomic_path
 from ..tissue.label_image import SEGMENTS, on_grid
 from ..tissue.mask_reading import nrrd_keys
 
-if TYPE_CHECKING:
-    import SimpleITK as sitk
-
 _CHECKSUM = "MammoDensity_LabelsSHA256"
+_MEANING = ("_Name", "_LabelValue")
 
 
 def write_mask(path: str | os.PathLike[str], labels: np.ndarray, info: ImageInfo) -> None:
-    """``labels`` cover the image as it is stored, at any resolution. They are written in its rows and columns."""
-    import SimpleITK as sitk
+    """``labels`` cover the image as it is stored, at any resolution. They are written in its rows and columns.
+
+    Not through ITK, whose NRRD writer reports no error when the disk is full.
+    """
+    from ..io.images.placement import placed
 
     full = np.ascontiguousarray(on_grid(labels, info.shape or labels.shape), dtype=np.uint8)
-    image = _placed(full, info)
-    for key, value in (_segment_keys(full.shape) | {_CHECKSUM: _checksum(full)}).items():
-        image.SetMetaData(key, value)
-    with atomic_path(path) as scratch, ascii_folder() as folder:
-        try:
-            sitk.WriteImage(image, folder / "mask.nrrd", useCompression=True, compressionLevel=1, imageIO="NrrdImageIO")
-        except RuntimeError as error:
-            raise MammoDensityError(f"Cannot write {path}: is the disk of the temporary files full?") from error
-        shutil.copyfile(folder / "mask.nrrd", scratch)
+    voxels, origin, steps = placed(full, info)
+    fields = {
+        "type": "unsigned char",
+        "dimension": "3",
+        "space": "left-posterior-superior",
+        "sizes": " ".join(map(str, voxels.shape[::-1])),
+        "space directions": " ".join(map(_vector, steps)),
+        "kinds": "domain domain domain",
+        "encoding": "gzip",
+        "space origin": _vector(origin),
+    }
+    keys = _segment_keys(voxels.shape) | {_CHECKSUM: _checksum(full)}
+    lines = ["NRRD0004", *map(": ".join, fields.items()), *map(":=".join, keys.items()), "", ""]
+    with atomic_path(path) as scratch:
+        scratch.write_bytes("\n".join(lines).encode() + gzip.compress(voxels.tobytes(), 1, mtime=0))
 
 
 def is_as_written(path: str | os.PathLike[str]) -> bool:
-    """Whether the file holds the very labels that ``write_mask`` put there, so that replacing it loses no work."""
+    """Whether the file holds the very labels and names that ``write_mask`` put there, so replacing it loses no work."""
     from ..io.images.volumes import read_volume
 
     try:
         with as_reason():
-            stamp = nrrd_keys(Path(path)).get(_CHECKSUM)
-            return stamp is not None and stamp == _checksum(read_volume(os.fspath(path), "nrrd"))
+            keys = nrrd_keys(Path(path))
+            named = all(
+                keys.get(key) == value for key, value in _segment_keys((1, 1, 1)).items() if key.endswith(_MEANING)
+            )
+            return named and keys.get(_CHECKSUM) == _checksum(read_volume(os.fspath(path), "nrrd"))
     except UnusableImageError:
         return False
 
 
-def _placed(labels: np.ndarray, info: ImageInfo) -> "sitk.Image":
-    """Where Slicer puts the source: a volume file has a place of its own, and any other image starts at the origin."""
-    import SimpleITK as sitk
+def is_cut_short(path: Path) -> bool:
+    """As release 0.2.0 left a mask on a full disk."""
+    content = path.read_bytes()
+    header, found, pixels = content.partition(b"\n\n")
+    if not found:
+        return b"NRRD".startswith(content[:4])
+    try:
+        return _CHECKSUM.encode() in header and b"encoding: gzip" in header and not gzip.decompress(pixels)
+    except (EOFError, OSError):
+        return True
 
-    image = sitk.GetImageFromArray(labels[None])
-    rows_mm, columns_mm = info.spacing_mm or (1, 1)
-    image.SetSpacing((columns_mm, rows_mm, 1))
-    with suppress(UnusableImageError), as_reason():  # The source may be in memory, or gone.
-        if format_of(info.path) not in ("dicom", "picture"):
-            with ascii_path(info.path) as name:
-                source = sitk.ReadImage(name)
-            source = sitk.JoinSeries([source]) if source.GetDimension() == 2 else source
-            if source.GetSize() == image.GetSize():
-                x_runs, y_runs = source.GetDirection()[0:5:4]
-                # The reader turns such a file's rows over, and does the same to a mask that lies like it.
-                image = sitk.GetImageFromArray(labels[None, ::-1]) if x_runs > 0 > y_runs else image
-                image.CopyInformation(source)
-    return image
+
+def _vector(values: np.ndarray) -> str:
+    return f"({','.join(f'{value:.17g}' for value in values)})"
 
 
 def _checksum(labels: np.ndarray) -> str:
@@ -92,7 +94,7 @@ def _segment_keys(shape: tuple[int, ...]) -> dict[str, str]:
             "ColorAutoGenerated": "0",
             "LabelValue": str(label),
             "Layer": "0",
-            "Extent": f"0 {shape[1] - 1} 0 {shape[0] - 1} 0 0",
+            "Extent": " ".join(f"0 {side - 1}" for side in shape[::-1]),
         }
         keys |= {f"Segment{number}_{key}": value for key, value in own.items()}
     return keys

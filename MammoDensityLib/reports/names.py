@@ -4,9 +4,10 @@ import os
 import re
 from collections.abc import Iterable
 from hashlib import sha256
-from pathlib import Path
+from pathlib import Path, PurePath
 
-from ..results import ExamResult
+from ..io.mammogram import ImageInfo
+from ..results import ExamResult, ImageResult
 
 SR_SUFFIX = ".density-sr.dcm"
 EVIDENCE_SUFFIX = ".evidence.png"
@@ -20,17 +21,16 @@ def printable(line: str) -> str:
     return "".join(character if character.isprintable() else ascii(character)[1:-1] for character in line)
 
 
-def evidence_path(folder: str | os.PathLike[str], image_path: str) -> Path:
-    return _named_after(folder, image_path, EVIDENCE_SUFFIX)
+def image_words(patient_id: str | None, study_date: str | None, image: ImageInfo | ImageResult) -> str:
+    """The start of the name of an image's mask or picture. Without a patient, it has its source's name."""
+    who = patient_id or PurePath(image.path).stem
+    return "_".join(_safe([who, study_date, " ".join(filter(None, (image.laterality, image.view)))])) or "image"
 
 
-def mask_path(folder: str | os.PathLike[str], image_path: str) -> Path:
-    return _named_after(folder, image_path, MASK_SUFFIX)
-
-
-def _named_after(folder: str | os.PathLike[str], image_path: str, suffix: str) -> Path:
+def mask_path_by_file(folder: Path, image_path: str) -> Path:
+    """Where release 0.2.0 stored an image's mask."""
     source = Path(image_path).resolve()
-    return Path(folder, _file_name([source.parent.name, source.stem], [str(source)], suffix))
+    return folder / _file_name([source.parent.name, source.stem], [str(source)], MASK_SUFFIX)
 
 
 def report_path(folder: str | os.PathLike[str], exam: ExamResult, study_instance_uid: str) -> Path:
@@ -43,6 +43,9 @@ def _file_name(words: Iterable[str | None], key: Iterable[str | None], suffix: s
 
     The same key always gives the same name, so a rerun replaces its own files and no others.
     """
+    return "_".join([*_safe(words), sha256(ascii(list(key)).encode()).hexdigest()[:16]]) + suffix
+
+
+def _safe(words: Iterable[str | None]) -> list[str]:
     safe = (re.sub(r"[^A-Za-z0-9]+", "-", word or "")[-_LONGEST_WORD:].strip("-") for word in words)
-    digest = sha256(ascii(list(key)).encode()).hexdigest()[:16]
-    return "_".join([*filter(None, safe), digest]) + suffix
+    return [word for word in safe if word]

@@ -48,6 +48,10 @@ class EarlierReports:
                 return dcmread(report.path)
         return None
 
+    def paths_on(self, sources: Sources) -> list[Path]:
+        images = {reference.sop_instance_uid for reference in sources.references}
+        return [each.path for each in self._by_study.get(sources.study["StudyInstanceUID"], ()) if each.images & images]
+
     def _add(self, path: Path, header: Dataset) -> None:
         if (header.Modality, header.Manufacturer) == ("SR", PRODUCT):
             images = referenced_uids(header, "CurrentRequestedProcedureEvidenceSequence")

@@ -47,6 +47,11 @@ class Sources:
 def read_sources(images: Sequence[ImageResult]) -> Sources:
     """Raises unless every image is still the DICOM file that was analysed, and all are of one patient's one study."""
     headers = [_header(image) for image in images]
+    if len(days := {header["StudyDate"] for header in headers}) == 1 and "" not in days:
+        # An archive may have made a study of each image or breast. The report goes into the first.
+        first_study = min(header["StudyInstanceUID"] for header in headers)
+        elsewhere = {"StudyInstanceUID": first_study, "SeriesInstanceUID": ""}
+        headers = [each if each["StudyInstanceUID"] == first_study else each | elsewhere for each in headers]
     for keyword in _IDENTITY:
         if len({header[keyword] for header in headers}) > 1:
             raise MammoDensityError(

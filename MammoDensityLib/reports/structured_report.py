@@ -17,7 +17,8 @@ from ..errors import MammoDensityError
 from ..io.failures import quietly
 from ..progress import Progress
 from ..results import ExamResult, ModelSummary, Result, Skipped
-from ..storage.atomic import atomic_path
+from ..storage.atomic import atomic_path, writing
+from ..storage.writable import probe_folder
 from ..version import __version__
 from .names import SR_SUFFIX, report_path
 from .sr_content import PRODUCT, SCHEME, derived_uid, report_content
@@ -33,8 +34,9 @@ def write_structured_reports(
     """Returns the exams that can have no report, each as its first file and the reason.
 
     A report names the last one on its images, which may lie in ``folder`` or among the result's skipped files.
+    Earlier ones on the same images leave the folder, so that none stays there under an ID that was corrected.
     """
-    refused = []
+    refused, written, replaced, workshop = [], set(), set(), _workshop(Path(folder))
     with quietly():
         earlier = EarlierReports([*Path(folder).glob(f"*{SR_SUFFIX}"), *(Path(item.path) for item in result.skipped)])
     for done, exam in enumerate(result.exams, 1):
@@ -46,13 +48,32 @@ def write_structured_reports(
                 refused.append(Skipped(exam.images[0].path, str(error)))
             else:
                 path = report_path(folder, exam, sources.study["StudyInstanceUID"])
-                _write(exam, result.model, sources, path, earlier.latest(sources, path))
+                _write(exam, result.model, sources, path, earlier.latest(sources, path), workshop)
+                written.add(path)
+                replaced.update(earlier.paths_on(sources))
         if progress:
             progress(done, len(result.exams))
+    for path in (*(replaced - written), *Path(folder).glob(".*.partial.dcm")):
+        if path.parent == Path(folder) and path.name.endswith((SR_SUFFIX, ".partial.dcm")):
+            with writing(path):
+                path.unlink(missing_ok=True)
     return refused
 
 
-def _write(exam: ExamResult, model: ModelSummary, sources: Sources, path: Path, last: Dataset | None) -> None:
+def _workshop(folder: Path) -> Path | None:
+    """Where a report is written before it moves in. A killed run's partial file would stop storescu."""
+    beside = folder.resolve().parent
+    with suppress(OSError):
+        if not os.path.ismount(folder.resolve()):
+            beside.mkdir(parents=True, exist_ok=True)
+            probe_folder(beside)
+            return beside
+    return None
+
+
+def _write(
+    exam: ExamResult, model: ModelSummary, sources: Sources, path: Path, last: Dataset | None, workshop: Path | None
+) -> None:
     """UIDs follow from all that a report says: a PACS takes a rerun as the same object, and a new result as another."""
     content = report_content(exam, model, sources)
     said = _said(content, sources)
@@ -62,7 +83,7 @@ def _write(exam: ExamResult, model: ModelSummary, sources: Sources, path: Path, 
         again = last is None or last.SOPInstanceUID == _uid("instance", said, _predecessors(last))  # It is damaged.
         document = _document(content, sources, said, exam.unfamiliar, None if again else last)
     if document is not last or Path(last.filename) != path:
-        with atomic_path(path) as scratch:
+        with atomic_path(path, workshop) as scratch:
             document.save_as(scratch, enforce_file_format=True)
 
 

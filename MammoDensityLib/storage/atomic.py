@@ -21,10 +21,10 @@ def writing(path: Path) -> Iterator[None]:
 
 
 @contextmanager
-def atomic_path(path: str | os.PathLike[str]) -> Iterator[Path]:
-    """Yield a scratch path that replaces ``path`` when the block succeeds."""
+def atomic_path(path: str | os.PathLike[str], workshop: Path | None = None) -> Iterator[Path]:
+    """Yield a scratch path that replaces ``path`` when the block succeeds. It lies beside it, or in ``workshop``."""
     target = Path(path)
-    scratch = scratch_in(target.parent, target.suffix)
+    scratch = scratch_in(workshop or target.parent, target.suffix)
     with writing(target):
         target.parent.mkdir(parents=True, exist_ok=True)
         try:

@@ -8,13 +8,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ..errors import UnusableImageError
 from ..io.images.polarity import lies_on_its_side
 from ..io.images.raw import as_processed
 from ..io.mammogram import ImageInfo, Mammogram
 from ..io.turn import Turn
 from ..preprocessing.resize import resize, shrink
 from ..preprocessing.spec import Preprocessing
-from .mask_reading import read_mask
+from .mask_reading import misfit, read_mask
 
 LONGEST_SIDE = 768
 """Of the grid on which a mask is made, as of a preview. A pixel of it is 0.3 to 0.6 mm."""
@@ -93,6 +94,8 @@ def frame_tissue(mammogram: Mammogram, spec: Preprocessing) -> TissueInput:
     edited = read_mask(info.tissue_mask, shape) if info.tissue_mask else None
     pixels = working_pixels(mammogram)
     field = find_field(pixels)
+    if field and edited is not None and (problem := misfit(turn.apply(edited), field.outline)):
+        raise UnusableImageError(f"its tissue mask {info.tissue_mask} {problem}")
     framed = _framed(field, (spec.rows, spec.columns)) if field else None
     return TissueInput(info, turn, pixels.shape, framed, edited)
 

@@ -10,11 +10,14 @@ from ..errors import UnusableImageError
 from ..io.failures import as_reason
 from ..io.files import format_of
 from ..io.read import read_info, read_stored
-from .label_image import MUSCLE, OUTSIDE, SEGMENTS, breast_of
+from .label_image import MUSCLE, OUTSIDE, SEGMENTS, breast_of, on_grid
 
 _EXPECTED = "0 outside, 1 non-dense breast, 2 dense and 3 pectoral muscle"
 _LABEL_OF = {segment.name.casefold(): label for label, segment in SEGMENTS.items()}
 _MOST_LISTED = 6
+_SURELY_BETTER = 0.1  # In Dice. A breast is nearly symmetric from top to bottom.
+_LEAST_ON_THE_BREAST = 0.6
+_LEAST_COVERED = 0.7
 _LONGEST_HEADER = 1 << 20
 
 
@@ -28,6 +31,24 @@ def read_mask(path: str, shape: tuple[int, ...]) -> np.ndarray:
         return _labels(values)
     except UnusableImageError as error:
         raise UnusableImageError(f"its tissue mask {path} {error}") from error
+
+
+def misfit(labels: np.ndarray, outline: np.ndarray) -> str | None:
+    """Why these labels cannot be of the breast with this rough outline, which has the muscle in it."""
+    labels = on_grid(labels, outline.shape)
+    marked = labels != OUTSIDE
+
+    def dice(region: np.ndarray) -> float:
+        return float(2 * (region & outline).sum() / (region.sum() + outline.sum()))
+
+    for way, turned in ("mirrored", marked[:, ::-1]), ("upside down", marked[::-1]), ("turned", marked[::-1, ::-1]):
+        if dice(turned) > dice(marked) + _SURELY_BETTER:
+            return f"does not lie on the breast, and seems to be {way}"
+    if (marked & outline).sum() < _LEAST_ON_THE_BREAST * marked.sum():
+        return "lies largely outside the breast, so it may be another image's"
+    if len(np.unique(labels[marked])) == 1 and (marked & outline).sum() < _LEAST_COVERED * outline.sum():
+        return f"has one label and covers only part of the breast, like a mask of dense tissue; expected {_EXPECTED}"
+    return None
 
 
 def nrrd_keys(path: str | Path) -> dict[str, str]:

@@ -83,7 +83,7 @@ def test_other_lines_are_passed_over(exam, journal, line):
     journal.write_bytes(line + b"\n" + journal.read_bytes())
     with open_journal(journal) as opened:
         assert opened["sample"] == exam
-        assert "other" not in opened
+        assert opened.stamp_of("other") is None
 
 
 def test_two_runs_at_once_lose_no_line(exam, journal):

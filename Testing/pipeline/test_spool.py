@@ -13,7 +13,9 @@ from MammoDensityLib.results import ExamResult, ModelSummary, Result
 
 
 def exams(count):
-    return (ExamResult(str(number), None, None, None, ("review",), (), review_codes=("other",)) for number in range(count))
+    return (
+        ExamResult(str(number), None, None, None, ("review",), (), review_codes=("other",)) for number in range(count)
+    )
 
 
 @pytest.mark.parametrize("count", [1, 50, 51, 300])

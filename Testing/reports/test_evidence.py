@@ -6,7 +6,6 @@ from MammoDensityLib.cohort.evidence_folder import EvidenceFolder
 from MammoDensityLib.io.mammogram import Exam, ImageInfo
 from MammoDensityLib.io.read import read_info
 from MammoDensityLib.reports.evidence import write_evidence
-from MammoDensityLib.reports.names import evidence_path
 from MammoDensityLib.results import Preview
 from Testing.io.dicom_factory import TOP, stored, write_dicom
 from Testing.reports.examples import exam, image, preview
@@ -14,8 +13,8 @@ from Testing.reports.examples import exam, image, preview
 
 def drawn(tmp_path, pixels, shown, photometric="MONOCHROME2", **fields):
     source = str(write_dicom(tmp_path / "a.dcm", pixels, PhotometricInterpretation=photometric))
-    write_evidence(image(path=source, preview=shown, **fields), read_info(source), tmp_path / "out")
-    return np.array(Image.open(evidence_path(tmp_path / "out", source))).astype(int)
+    write_evidence(image(path=source, preview=shown, **fields), read_info(source), tmp_path / "out" / "a.png")
+    return np.array(Image.open(tmp_path / "out" / "a.png")).astype(int)
 
 
 @pytest.mark.parametrize("right", [False, True])
@@ -59,4 +58,4 @@ def test_an_image_without_a_map_or_a_source_spoils_no_other(tmp_path):
         ("gone.dcm", "does not exist"),
         ("plain.dcm", "has no evidence map, because this model gives none"),
     ]
-    assert list((tmp_path / "out").iterdir()) == [evidence_path(tmp_path / "out", source)]
+    assert list((tmp_path / "out").iterdir()) == [tmp_path / "out" / "a.png"]

@@ -2,8 +2,8 @@ import re
 
 import pytest
 
-from MammoDensityLib.reports.names import evidence_path, report_path
-from Testing.reports.examples import UNDECODABLE, exam
+from MammoDensityLib.reports.names import image_words, report_path
+from Testing.reports.examples import UNDECODABLE, exam, image
 
 AWKWARD = ["../../up", "a/b", "a\\b", "A/B", "CON", "山田", "田中", "x" * 500, "-rf", ".", UNDECODABLE, "", None]
 
@@ -20,11 +20,8 @@ def test_a_released_name_never_changes_because_a_rerun_finds_its_files_by_it():
     assert report_path("sr", exam(), "1.2").name == "P1_2024-02-29_bcfcd250667caca9.density-sr.dcm"
 
 
-@pytest.mark.parametrize("other", ["b/study/1.dcm", "a/study/1.png"])
-def test_images_of_one_name_keep_their_pictures_apart(other):
-    assert evidence_path("out", "a/study/1.dcm") != evidence_path("out", other)
-
-
-def test_a_file_has_one_picture_however_its_path_is_spelt(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    assert evidence_path("out", "a/../b/1.dcm") == evidence_path("out", str(tmp_path / "b" / "1.dcm"))
+def test_an_images_file_names_its_patient_date_side_and_view_and_never_its_folder():
+    source = image(path="Ann Ames/scan 1.dcm", laterality="L", view="CC")
+    assert image_words("007", "2020-01-31", source) == "007_2020-01-31_L-CC"
+    assert image_words(None, None, source) == "scan-1_L-CC"
+    assert all(re.fullmatch(r"\w[\w-]{,40}", image_words(patient, None, source), re.ASCII) for patient in AWKWARD)

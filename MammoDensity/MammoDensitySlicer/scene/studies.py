@@ -1,6 +1,5 @@
 """The scene's mammograms, grouped into studies. Only a header or the user puts two images together."""
 
-from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -10,6 +9,8 @@ import slicer
 from slicer.i18n import tr as _
 
 from MammoDensityLib.errors import MammoDensityError
+from MammoDensityLib.exams.visits import visits_of
+from MammoDensityLib.exams.women import without_placeholders
 from MammoDensityLib.io.read import read_info
 from MammoDensityLib.results import Skipped
 from MammoDensityLib.worker.loading import needless_projections
@@ -113,11 +114,9 @@ def survey() -> Survey:
                 others.append(Skipped(node.GetName(), str(reason)))
         except MammoDensityError as error:
             others.append(Skipped(node.GetName(), str(error)))
-    groups = defaultdict(list)
-    for image in images:
-        info = image.volume.info
-        groups[info.patient_id, info.exam_id or image.node.GetID()].append(image)
-    return Survey(tuple(Study(tuple(group)) for group in groups.values()), tuple(others), tuple(stacks))
+    visits = visits_of(without_placeholders([image.volume.info for image in images]), [each.node for each in images])
+    studies = (Study(tuple(images[index] for index in visit.members)) for visit in visits)
+    return Survey(tuple(studies), tuple(others), tuple(stacks))
 
 
 def complete_survey() -> Survey:

@@ -14,7 +14,7 @@ from ..failures import NoImageError
 from ..images.display import Display, Table, Window
 from ..images.sizes import check_size
 from ..mammogram import ImageInfo
-from ..terms import is_displaced_view, side_of
+from ..terms import is_displaced_view, is_placeholder, side_and_view_in, side_in_view, side_of
 from .rules import exclusion_of, is_capture, is_screen_save, kind_of, magnification_of, may_be_a_slice
 from .tags import functional_groups, items, number, numbers, sop_class, term, text, values
 from .views import DISPLACED, modifiers_in, view_in
@@ -58,7 +58,7 @@ def info_from(dataset: Dataset, path: str) -> ImageInfo:
         patient_id=text(dataset, "PatientID") or None,
         exam_id=text(dataset, "StudyInstanceUID") or None,
         laterality=_laterality(dataset),
-        view=view_in(dataset),
+        view=view_in(dataset) or next(filter(None, (view for _, view in _described(dataset))), None),
         kind=kind,
         manufacturer=text(dataset, "Manufacturer") or None,
         study_date=study_date.isoformat() if study_date else None,
@@ -75,6 +75,8 @@ def info_from(dataset: Dataset, path: str) -> ImageInfo:
         force_n=_acquired(dataset, "CompressionForce"),
         kvp=_acquired(dataset, "KVP"),
         patient_name_hash=_name_hash(dataset),
+        study_uid=text(dataset, "StudyInstanceUID") or None,
+        birth_date=birth.isoformat() if (birth := _birth_date(dataset, study_date)) else None,
         partial=_is_tile(dataset),
         orientation=_orientation(dataset),
         cautions=(_SCREEN_SAVE,) if is_screen_save(dataset) else (),
@@ -118,10 +120,18 @@ def display_from(dataset: Dataset) -> Display:
 
 
 def _laterality(dataset: Dataset) -> str | None:
+    """An image that is called LCC and tagged R has no known side. A description is shared by a whole series."""
     frames = [text(holder, "FrameLaterality") for holder in functional_groups(dataset, "FrameAnatomySequence")]
-    return next(
+    tagged = next(
         filter(None, map(side_of, [text(dataset, "ImageLaterality"), *frames, text(dataset, "Laterality")])), None
     )
+    label = text(dataset, "ViewPosition")
+    sides = {tagged, side_in_view(label)} - {None} or {side for side, _ in _described(dataset)} - {None}
+    return sides.pop() if len(sides) == 1 else None
+
+
+def _described(dataset: Dataset) -> list[tuple[str | None, str | None]]:
+    return [side_and_view_in(text(dataset, keyword)) for keyword in ("SeriesDescription", "ProtocolName")]
 
 
 def _date(dataset: Dataset, keyword: str) -> date | None:
@@ -134,11 +144,17 @@ def _date(dataset: Dataset, keyword: str) -> date | None:
 def _age_years(dataset: Dataset, study_date: date | None) -> int | None:
     if match := re.fullmatch(r"(\d{1,3})([YMWD]?)", term(dataset, "PatientAge")):
         return int(int(match[1]) / _UNITS_IN_A_YEAR[match[2]]) or None
-    birth = _date(dataset, "PatientBirthDate")
+    birth = _birth_date(dataset, study_date)
     if birth is None or study_date is None:
         return None
-    years = study_date.year - birth.year - ((study_date.month, study_date.day) < (birth.month, birth.day))
-    return years if 0 < years < 110 else None  # anonymisers write 1900, or the study's date
+    return study_date.year - birth.year - ((study_date.month, study_date.day) < (birth.month, birth.day))
+
+
+def _birth_date(dataset: Dataset, study_date: date | None) -> date | None:
+    """Anonymisers write 1900, or the study's date."""
+    birth = _date(dataset, "PatientBirthDate")
+    plausible = birth and (366 <= (study_date - birth).days < 110 * 365 if study_date else birth.year > 1901)
+    return birth if plausible else None
 
 
 def _acquired(dataset: Dataset, keyword: str) -> float | None:
@@ -151,7 +167,9 @@ def _name_hash(dataset: Dataset) -> str | None:
     """Of the family and the given name. 16 bits tell two women apart, and are too few to find a name from."""
     names = term(dataset, "PatientName").split("=")[0].split("^")[:2]
     words = sorted(re.findall(r"\w+", " ".join(names)))
-    return hashlib.sha256(ascii(words).encode()).hexdigest()[:4] if words else None
+    # Anonymisers put a placeholder there, or a code that may differ from file to file.
+    real = words and not is_placeholder("".join(names)) and not re.search(r"\d", "".join(words))
+    return hashlib.sha256(ascii(words).encode()).hexdigest()[:4] if real else None
 
 
 def _is_tile(dataset: Dataset) -> bool:

@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, timedelta
 from unicodedata import normalize
 
 from ...errors import MammoDensityError
 
-DATE_ORDERS = ("dmy", "mdy")
+DATE_ORDERS = ("dmy", "mdy", "ymd")
 
 _MONTHS = (
     *("january", "february", "march", "april", "may", "june"),
@@ -18,6 +18,8 @@ _MONTHS = (
 _TIME = re.compile(r"[t ,:]+\d\d?:\d\d(:\d\d([.,]\d+)?)? ?([ap]m)? ?(z|utc|gmt|[+-]\d\d:?\d\d)?$")
 _COMPACT = re.compile(r"(\d{4})(\d\d)(\d\d)(\.0|[t ]?\d{6}(\.\d+)?)?")
 _WORDS_AROUND = re.compile(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*|(?<=\d)(st|nd|rd|th)\b|\bof\b")
+_SERIAL = re.compile(r"([2-5]\d{4})([.,]\d+)?")  # A spreadsheet's count of days, from 1954 on.
+_DAY_ZERO = date(1899, 12, 30)
 _YEARS = range(1900, 2100)
 
 
@@ -27,44 +29,59 @@ class Dates:
 
     iso: dict[str, str]
     problems: dict[str, str]
+    ambiguous: set[str]
 
 
 def check_date_order(order: str | None) -> None:
     if order is not None and order not in DATE_ORDERS:
-        raise MammoDensityError(f"--date-order is dmy or mdy; found {order!r}.")
+        raise MammoDensityError(f"--date-order is dmy, mdy or ymd; found {order!r}.")
 
 
 def read_dates(cells: Iterable[str], order: str | None = None) -> Dates:
-    """One column. Without ``order``, a date such as 25/04/2020 settles it for the others, unless one disagrees."""
+    """One column. Without ``order``, its dates are read in the orders that fit them all, as 25/04/2020 fits one."""
     check_date_order(order)
     readings = {cell: _readings(cell) for cell in dict.fromkeys(cells)}
-    if order is None:
-        settled = {name for found in readings.values() if len(found) == 1 for name in found if name in DATE_ORDERS}
-        order = settled.pop() if len(settled) == 1 else None
-    dates = Dates({}, {})
+    open_ones = {cell: found for cell, found in readings.items() if found and "" not in found}
+    proven = {name for found in open_ones.values() if len(found) == 1 for name in found}
+    fitting = {  # Years of two digits and of four may have been typed by different people.
+        short: {*DATE_ORDERS}.intersection(*(found for cell, found in open_ones.items() if _has_short_year(cell) == short))
+        for short in (False, True)
+    }
+    dates = Dates({}, {}, set())
     for cell, found in readings.items():
-        days = {found[order]} if order in found else {*found.values()}
-        if order and order not in found and found.keys() & DATE_ORDERS:
-            dates.problems[cell] = f"is {cell!r}, which is no date in the order {order}."
-        elif len(days) == 1:
+        orders = proven & found.keys() if len(proven) == 1 else set()
+        orders = {order} if order else orders or fitting[_has_short_year(cell)] or {*DATE_ORDERS}
+        days = {day for name, day in found.items() if name in orders or not name}
+        if len(days) == 1:
             dates.iso[cell] = days.pop().isoformat()
         elif days:
             either = " or ".join(day.isoformat() for day in sorted(days))
+            dates.ambiguous.add(cell)
             dates.problems[cell] = (
                 f"is {cell!r}, which is ambiguous: {either}. Write YYYY-MM-DD. "
-                "On the command line, --date-order dmy or mdy settles it."
+                f"On the command line, --date-order {' or '.join(sorted(orders & found.keys()))} settles it."
             )
-        elif re.fullmatch(r"[2-5]\d{4}(\.\d+)?", cell):
-            dates.problems[cell] = f"is {cell!r}, a spreadsheet's count of days. Format the column as a date."
+        elif found:
+            dates.problems[cell] = f"is {cell!r}, which is no date in the order {order}."
         else:
             dates.problems[cell] = f"is {cell!r}; expected a date such as 2020-01-31."
     return dates
 
 
+def _has_short_year(cell: str) -> bool:
+    return not re.search(r"(?<!\d)\d{4}(?!\d)", cell)
+
+
+def may_be_a_date(text: str) -> bool:
+    return bool(_readings(text))
+
+
 def _readings(cell: str) -> dict[str, date]:
     """Every day that the cell can mean, by the order that it then has. The key is empty where that is plain."""
     text = _TIME.sub("", normalize("NFKC", cell).casefold())
-    compact = _COMPACT.fullmatch(text)
+    if serial := _SERIAL.fullmatch(text):
+        return {"": _DAY_ZERO + timedelta(int(serial[1]))}
+    compact = _COMPACT.fullmatch(text) or re.fullmatch(r"(\d\d)(\d\d)(\d\d)", text)
     parts = compact.groups()[:3] if compact else re.findall(r"[0-9]+|[a-z]+", _WORDS_AROUND.sub("", text))
     if len(parts) != 3:
         return {}
@@ -75,9 +92,10 @@ def _readings(cell: str) -> dict[str, date]:
         orders = {"": (third, first, second) if first.isalpha() else (third, second, first)}
     else:
         orders = {"dmy": (third, second, first), "mdy": (third, first, second)}
-        if len(third) == 2 and "-" in text:  # 20-01-31
+        if len(first) == len(second) == len(third) == 2:  # 20-01-31
             orders["ymd"] = (first, second, third)
-    return {name: day for name, fields in orders.items() if (day := _day(*fields))}
+    days = {name: day for name, fields in orders.items() if (day := _day(*fields))}
+    return {name: day for name, day in days.items() if day <= date.today()} or days
 
 
 def _day(year: str, month: str, day: str) -> date | None:

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path, PureWindowsPath
 from typing import Any
 from unicodedata import normalize
@@ -11,7 +11,7 @@ from unicodedata import normalize
 from ...errors import MammoDensityError
 from ...results import Skipped
 from ..mammogram import ImageInfo
-from ..terms import is_displaced_view, side_of, view_of
+from ..terms import is_displaced_view, side_in_view, side_of, view_of
 from .cells import as_identifier, as_typed, cell_name, identifier_problem, is_missing, value_problem
 from .dates import read_dates
 from .labels import assessment_note, listed, parse_labels
@@ -33,7 +33,7 @@ class Manifest:
     """``images`` hold only what the table says. ``fields`` are its columns that name or label an image.
 
     ``columns`` are the others, which pass through, ``skipped`` its rows without a path, and ``notes`` remarks for
-    the user.
+    the user. ``ambiguous_dates`` says, by row, which dates were left unused since they can be read in two ways.
     """
 
     path: Path
@@ -43,6 +43,7 @@ class Manifest:
     skipped: tuple[Skipped, ...] = ()
     notes: tuple[str, ...] = ()
     problems: tuple[str, ...] = ()
+    ambiguous_dates: Mapping[int, str] = field(default_factory=dict)
 
 
 def read_manifest(table: Table, *, strict: bool = True, date_order: str | None = None) -> Manifest:
@@ -79,7 +80,8 @@ def read_manifest(table: Table, *, strict: bool = True, date_order: str | None =
     if not images:
         raise MammoDensityError(f"The table {path} has no row with a path under its header.")
     notes = (*filter(None, [None if "density" in fields else assessment_note(others)]), *details.notes())
-    return Manifest(path, tuple(images), tuple(fields), tuple(others), tuple(skipped), notes, tuple(problems))
+    found = tuple(images), tuple(fields), tuple(others), tuple(skipped)
+    return Manifest(path, *found, notes, tuple(problems), details.ambiguous_dates)
 
 
 def _columns(header: Sequence[str], path: Path) -> tuple[dict[str, int], dict[str, int]]:
@@ -116,6 +118,8 @@ def _problems(row: Mapping[str, str]) -> Iterator[tuple[str, str]]:
         yield "laterality", f"is {side!r}; expected L, R, left, right or nothing."
     if problem := value_problem(row.get("view", "")):
         yield "view", problem
+    elif {side_of(side), side_in_view(row.get("view"))} == {"L", "R"}:
+        yield "view", f"is {row['view']!r}, but laterality is {side!r}. Correct one of them."
 
 
 def _info(row: Mapping[str, str], number: int, columns: Mapping[str, str], folder: Path) -> ImageInfo:
@@ -125,7 +129,7 @@ def _info(row: Mapping[str, str], number: int, columns: Mapping[str, str], folde
         _resolved(given["path"], folder),
         patient_id=given.get("patient_id"),
         exam_id=given.get("exam_id"),
-        laterality=side_of(given.get("laterality")),
+        laterality=side_of(given.get("laterality")) or side_in_view(given.get("view")),
         view=view_of(given.get("view")),
         implant=displaced,
         implant_displaced=displaced,
@@ -148,6 +152,7 @@ class _Details:
         cells = [] if at is None else [cell for _, row in sheet.rows for cell in row[at : at + 1]]
         self._dates = read_dates(cells, date_order)
         self._unread: dict[str, list[str]] = {}
+        self.ambiguous_dates: dict[int, str] = {}
 
     def added(self, info: ImageInfo, cells: Sequence[str], number: int) -> ImageInfo:
         values: dict[str, Any] = {}
@@ -159,6 +164,8 @@ class _Details:
                 values |= {} if problem else {name: value}
             if problem:
                 self._unread.setdefault(name, []).append(f"Row {number}: {name} {problem}")
+            if name == "study_date" and cell in self._dates.ambiguous:
+                self.ambiguous_dates[number] = self._unread[name][-1]
         return replace(info, **values, implant_stated="implant" in values) if values else info
 
     def notes(self) -> Iterator[str]:

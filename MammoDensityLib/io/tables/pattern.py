@@ -9,8 +9,8 @@ from ...errors import MammoDensityError
 from ...results import Skipped
 from ..files import walk
 from ..mammogram import ImageInfo
-from ..terms import is_displaced_view, side_of, view_of
-from .dates import read_dates
+from ..terms import is_displaced_view, is_known_view, side_in_view, side_of, view_of
+from .dates import may_be_a_date, read_dates
 from .labels import listed
 from .manifest import Manifest
 from .sheet import column_key
@@ -42,19 +42,25 @@ class _Pattern:
         if re.search(rf"{re.escape(_ANY_TEXT)}\)(\(\?P<\w+_id>|\[\^/\]\*)|\[\^/\]\*\(\?P<\w+_id>", source):
             raise MammoDensityError(f"The pattern {text!r} does not say where an ID ends. Put in what separates it.")
         self._shortest = re.compile(source, re.I)
-        # Where two IDs share a name, the border between them may lie in several places.
-        shared = re.search(r"<\w+_id>[^/]*(\[\^/\][^/]*)*<\w+_id>", source)
-        self._longest = re.compile(source.replace(_ANY_TEXT, "[^/]+"), re.I) if shared else None
+        # Where an ID shares a name with another ID or a star, the border between them may lie in several places.
+        self._longest = re.compile(source.replace(_ANY_TEXT, "[^/]+").replace("[^/]*", "[^/]*?"), re.I)
 
-    def read(self, name: str) -> dict[str, str] | str:
-        """The fields in a path, or why there are none."""
-        if not (match := self._shortest.fullmatch(name)):
-            return f"does not match the pattern {self.text}"
-        fields = {field: text.strip() for field, text in match.groupdict().items()}
-        other = self._longest and self._longest.fullmatch(name)
-        if other and other["patient_id"] != match["patient_id"]:
-            return f"matches the pattern in two ways: the patient is {match['patient_id']} or {other['patient_id']}"
-        return fields
+    def read(self, name: str) -> dict[str, str] | None:
+        """The fields in a path. Raises if it can be read in two ways."""
+        match, other = self._shortest.fullmatch(name), self._longest.fullmatch(name)
+        if not (match and other):
+            return None
+        for field in (each for each in ("patient_id", "exam_id") if each in self.fields):
+            extra = other[field].replace(match[field], "", 1).strip("_-. ")
+            dated = "study_date" not in self.fields or may_be_a_date(other["study_date"])
+            if extra and dated and not (side_of(extra) or is_known_view(view_of(extra))):
+                raise MammoDensityError(
+                    f"{name} matches the pattern in two ways: its {field} is {match[field]} or {other[field]}. "
+                    "Write out more of the name in the pattern, with one * for each part, or give a table."
+                )
+        if {side_of(match.groupdict().get("laterality")), side_in_view(match.groupdict().get("view"))} == {"L", "R"}:
+            raise MammoDensityError(f"{name} names both sides: {match['laterality']} and {match['view']}.")
+        return {field: text.strip() for field, text in match.groupdict().items()}
 
     def _expression(self, piece: str) -> str:
         if piece.startswith("*"):
@@ -79,9 +85,9 @@ def manifest_from_paths(
     for item, name in _names(paths, len(re.split(r"[/\\]", pattern.removeprefix("./")))):
         if isinstance(item, Skipped):
             skipped.append(item)
-        elif isinstance(found := compiled.read(name), str):
-            skipped.append(Skipped(str(item), found))
-            unmatched.append(f"{name} {found}")
+        elif (found := compiled.read(name)) is None:
+            skipped.append(Skipped(str(item), f"does not match the pattern {pattern}"))
+            unmatched.append(f"{name} {skipped[-1].reason}")
         else:
             rows.append((str(item), found))
     if unmatched and not rows:
@@ -121,7 +127,7 @@ def _info(path: str, row: dict[str, str], dates: dict[str, str]) -> ImageInfo:
         path,
         patient_id=row.get("patient_id") or None,
         exam_id=row.get("exam_id") or (day if "patient_id" in row else None),
-        laterality=side_of(row.get("laterality")),
+        laterality=side_of(row.get("laterality")) or side_in_view(row.get("view")),
         view=view_of(row.get("view")),
         study_date=day,
         implant=displaced,

@@ -23,6 +23,7 @@ DATA_FRAME = Path("(DataFrame)")
 """Stands for the path of a table in memory, so its folder is the current one."""
 
 _TITLE_ROWS = 50
+_MOST_COLUMNS = 256  # Of a wider table, those with nothing in them are dropped.
 _LIKE_PATIENT = re.compile(r"(patient|pat|subject|participant)(id|no|nr|number)?|mrn")
 
 Table = Any
@@ -67,10 +68,20 @@ def read_sheet(table: Table, required: str, matches: Callable[[str], bool] | Non
         rows = ((number, cells) for number, cells in candidate if any(cells) or Broken in map(type, cells))
         for _, cells in islice(rows, _TITLE_ROWS):
             if is_header(cells):
-                return Sheet(path, [*map(str, cells)], [row for row in rows if row[1] != cells])
+                return _without_gaps(Sheet(path, [*map(str, cells)], [row for row in rows if row[1] != cells]))
             first_row = max(first_row, cells, key=len)
     found = f"Its columns seem to be: {', '.join(filter(None, first_row))[:300]}." if first_row else "It is empty."
     raise MammoDensityError(f"The table {path} needs a header row with a column called {required}. {found}")
+
+
+def _without_gaps(sheet: Sheet) -> Sheet:
+    """A stray cell far to the right, as in XFD1, must not make every row as long."""
+    if len(sheet.header) <= _MOST_COLUMNS:
+        return sheet
+    rows = [sheet.header, *(cells for _, cells in sheet.rows)]
+    used = sorted({index for cells in rows for index, cell in enumerate(cells) if cell or isinstance(cell, Broken)})
+    header, *body = ([cells[index] for index in used if index < len(cells)] for cells in rows)
+    return Sheet(sheet.path, header, [(number, cells) for (number, _), cells in zip(sheet.rows, body, strict=True)])
 
 
 def _candidates(table: Table, is_header: Callable[[list[str]], bool]) -> tuple[Path, Iterable[Iterable[Row]]]:

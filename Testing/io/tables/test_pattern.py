@@ -1,9 +1,9 @@
 import re
 
 import pytest
+from MammoDensityLib.exams.pattern_hint import pattern_hint
 
 from MammoDensityLib.errors import MammoDensityError
-from MammoDensityLib.exams.grouping import grouping_notes
 from MammoDensityLib.io.mammogram import Exam, ImageInfo
 from MammoDensityLib.io.tables.pattern import manifest_from_paths
 
@@ -83,8 +83,8 @@ def test_a_bad_pattern_says_why(folder, pattern, message):
 
 def hint(root, names):
     paths = [str(root / name) for name in names]
-    notes = grouping_notes(Exam(path, None, (ImageInfo(path),)) for path in paths)
-    return re.search(r'below (.*), as in --pattern "(.*)"', notes[0]).groups() if notes else None
+    note = pattern_hint(Exam(path, None, (ImageInfo(path),)) for path in paths)
+    return re.search(r'below (.*), as in --pattern "(.*)"', note).groups() if note else None
 
 
 @pytest.mark.parametrize(
