@@ -18,6 +18,7 @@ K = TypeVar("K")
 
 _MOST_IMAGES = 12  # Four views, displaced for implants or in tiles, with a repeat or two.
 _MOST_OF_A_VIEW = 3
+_MOST_IN_A_STATED_EXAM = 16
 _EVENT = "exam|examination|study|visit|screen|screening|mammo|mammogram|acquisition|scan|imaging"
 _TIME = "year|date|round|visit|timepoint|episode|wave|session|accession"
 _NAMES_THE_VISIT = re.compile(rf"({_EVENT})?({_TIME})(of({_EVENT}))?(id|no|nr|number)?|(exam|study)(id|no|nr|number)?")
@@ -71,16 +72,12 @@ def without_repeated_sets(visit: Visit, infos: Sequence[ImageInfo]) -> list[Visi
             name and _is_one_set([infos[index] for index in part]) for name, part in parts.items()
         ):
             return [replace(visit, name=f"{visit.name} {name}", members=part) for name, part in parts.items()]
-    # Implants and large breasts get every view twice, and exports often drop the tags that say so.
-    stated = visit.patient_id and all(info.exam_id for info in own)
-    if not excess and (stated or any(info.implant for info in own)):
+    # Implants and large breasts get each view several times, and exports often drop the tags that say so.
+    stated = all(info.exam_id for info in own) and (visit.patient_id or not repeated)
+    if (stated and len(own) <= _MOST_IN_A_STATED_EXAM) or (not excess and any(info.implant for info in own)):
         return [visit]
-    return [
-        replace(
-            visit,
-            conflict=f"may be of several visits or women, since {excess or 'each view is there twice'}. {_SETTLE}",
-        )
-    ]
+    why = excess or "each view is there twice"
+    return [replace(visit, conflict=f"may be of several visits or women, since {why}. {_SETTLE}")]
 
 
 def check_order(exams: Iterable[Exam], ambiguous: Mapping[int, str]) -> None:

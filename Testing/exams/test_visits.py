@@ -98,6 +98,11 @@ def test_a_repeat_an_implant_or_a_stated_exam_may_have_a_view_twice():
     assert sizes(table("patient_id exam_id laterality view", *(["4", "1", *view] for view in VIEWS * 2))) == [("4", 8)]
 
 
+def test_a_stated_exam_may_have_many_tiles_but_not_any_number_of_images():
+    for count, expected in (5, [("4", 5)]), (17, []):
+        assert sizes(table("patient_id exam_id laterality view", *[["4", "1", "L", "MLO"]] * count)) == expected
+
+
 def test_one_exam_id_with_two_dates_is_two_visits_and_an_undated_image_is_in_neither():
     inventory = table(
         "patient_id exam_id study_date", ["4", "x", "2020-01-01"], ["4", "x", "2022-01-01"], ["4", "x", ""]

@@ -44,7 +44,9 @@ def read_dates(cells: Iterable[str], order: str | None = None) -> Dates:
     open_ones = {cell: found for cell, found in readings.items() if found and "" not in found}
     proven = {name for found in open_ones.values() if len(found) == 1 for name in found}
     fitting = {  # Years of two digits and of four may have been typed by different people.
-        short: {*DATE_ORDERS}.intersection(*(found for cell, found in open_ones.items() if _has_short_year(cell) == short))
+        short: {*DATE_ORDERS}.intersection(
+            *(found for cell, found in open_ones.items() if _has_short_year(cell) == short)
+        )
         for short in (False, True)
     }
     dates = Dates({}, {}, set())
