@@ -78,7 +78,7 @@ def test_nothing_analysed_exits_non_zero_with_the_cause_and_force_overrides_it(d
     [
         ("", "Give either files and folders, or --manifest"),
         ("in --manifest t.csv", "Give either files and folders, or --manifest"),
-        ("absent --csv t.csv", "absent: does not exist"),
+        ("absent --csv out.csv", "absent: does not exist"),
         ("empty", "is a folder with no files"),
         ("--manifest absent.csv", "absent.csv"),
         ("in --level 90", "level"),
@@ -93,10 +93,10 @@ def test_nothing_analysed_exits_non_zero_with_the_cause_and_force_overrides_it(d
         ("in --json empty", "found a folder"),
         ("in --json in/0.png/result.json", "Cannot write in/0.png/result.json"),
         ("in --sr in/0.png", "Cannot write in/0.png"),
-        ("in --json in/0.png", "--json would overwrite in/0.png, which is not a text file"),
+        ("in --json in/0.png", "--json would overwrite in/0.png, which is not an earlier output"),
         ("--manifest t.csv --csv t.csv", "--csv would overwrite the input t.csv"),
         ("--manifest t.csv --html in/../t.csv", "--html would overwrite the input t.csv"),
-        ("t.csv --csv t.csv", "--csv would overwrite the input t.csv"),
+        ("t.csv --csv t.csv", "--csv would overwrite t.csv"),
         ("in --json out --csv out", "would both write"),
         ("in --json out --sr out/reports", "would both write"),
         ("in --csv out.csv --csv-images out.skipped.csv", "would both write"),
@@ -117,16 +117,16 @@ def test_an_image_that_is_text_is_not_overwritten_either(capsys):
     header = "NRRD0004\ntype: uchar\ndimension: 2\nsizes: 16 16\nencoding: ascii\n\n"
     Path("image.nrrd").write_text(header + "1 " * 256)
     assert analyze(".", "--json", "image.nrrd") == 1
-    assert "--json would overwrite image.nrrd, which is an image" in capsys.readouterr().err
+    assert "--json would overwrite image.nrrd, which is not an earlier output" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(
     ("arguments", "text", "message"),
     [
-        ("in --csv in/t.csv", "woman,born\n1,1950\n", "--csv would overwrite the input in/t.csv"),
-        ("in --html in/t.csv", "notes", "--html would overwrite the input in/t.csv"),
-        ("in/0.png --csv in/t.csv", "Our study\n\nID;Density\n1;b\n", "which is a table of labels"),
-        ("in --csv in/t.csv", "\ufeffexam_id,model,model_version,notice,density\r\n", "which is a table of labels"),
+        ("in --csv in/t.csv", "woman,born\n1,1950\n", "--csv would overwrite in/t.csv"),
+        ("in --html in/t.csv", "notes", "--html would overwrite in/t.csv"),
+        ("in/0.png --csv in/t.csv", "Our study\n\nID;Density\n1;b\n", "which is not an earlier output"),
+        ("in --csv in/t.csv", "\ufeffexam_id,model,model_version,notice,density\r\n", "which is not an earlier output"),
     ],
 )
 def test_a_users_own_table_is_not_overwritten(arguments, text, message, capsys):

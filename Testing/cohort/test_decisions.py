@@ -49,7 +49,7 @@ def test_a_crash_at_any_byte_loses_only_the_decision_being_written(store):
 def test_version_1_opens_and_other_files_are_refused(store):
     store.path.write_text(VERSION_1)
     assert Decisions(store.path).current(EXAM, "A").reason == "blur"
-    for text, message in (VERSION_1.replace('n": 1', 'n": 2'), "Upgrade"), ("path,density", "another kind of file"):
+    for text, message in (VERSION_1.replace('n": 1', 'n": 3'), "Upgrade"), ("path,density", "another kind of file"):
         store.path.write_text(text)
         with pytest.raises(MammoDensityError, match=message):
             Decisions(store.path)

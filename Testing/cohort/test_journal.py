@@ -101,7 +101,7 @@ def test_two_runs_at_once_lose_no_line(exam, journal):
 
 def test_a_journal_that_is_rewritten_during_a_run_is_not_believed(exam, journal):
     with open_journal(journal) as opened:
-        journal.write_bytes(journal.read_bytes().replace(b'"sample"', b'"others"'))
+        journal.write_bytes(journal.read_bytes().replace(b'"sample', b'"others'))
         with pytest.raises(MammoDensityError, match="was changed by another program"):
             opened["sample"]
 

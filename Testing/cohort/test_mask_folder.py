@@ -38,12 +38,11 @@ def test_a_missing_mask_is_written_again(first):
     assert Path(first.mask).read_bytes() == written
 
 
-def test_a_mask_that_was_corrected_in_place_is_kept_and_comes_back_through_the_table(first):
+def test_a_mask_that_was_corrected_in_place_is_used_also_through_the_table(first):
     paint_all_dense(first.mask)
     corrected = Path(first.mask).read_bytes()
     again = analyze(["0.dcm", "1.dcm"], masks="masks")
-    assert (again.exams[0].images[0].mask, again.exams[0].area) == (None, first.area)
-    assert any("tissue_mask" in note for note in again.notes)
+    assert (again.exams[0].images[0].mask, again.exams[0].area.percent_dense) == (first.mask, 100)
 
     Path("table.csv").write_text(f"path,tissue_mask\n0.dcm,{first.mask}\n1.dcm,\n")
     edited, other = analyze(manifest="table.csv", masks="masks").exams

@@ -293,5 +293,6 @@ def test_the_table_overrides_date_spacing_and_implant(write, from_table):
         write(f"{name}.dcm", BreastImplantPresent="YES", StudyDate="20200101", PixelSpacing=[0.1, 0.1])
     write("mask.png")
     lines = "path,study_date,spacing_mm,implant,tissue_mask", "a.dcm,2021-02-03,0.2,no,mask.png", "b.dcm,,,,"
-    found = [(i.study_date, i.spacing_mm, i.implant, bool(i.tissue_mask)) for i in from_table(*lines).exams[0].images]
+    images = [image for exam in from_table(*lines).exams for image in exam.images]
+    found = [(i.study_date, i.spacing_mm, i.implant, bool(i.tissue_mask)) for i in images]
     assert found == [("2021-02-03", (0.2, 0.2), False, True), ("2020-01-01", (0.1, 0.1), True, False)]

@@ -9,6 +9,7 @@ import pytest
 from PIL import Image
 from pydicom import uid
 
+from MammoDensityLib import analyze
 from MammoDensityLib.errors import MammoDensityError
 from MammoDensityLib.exams.scan import scan
 from MammoDensityLib.io.read import read_mammogram
@@ -49,9 +50,10 @@ def test_a_dataset_needs_no_meta_information():
 def test_datasets_are_grouped_and_ruled_like_files(tmp_path):
     spot, first = mammogram_dataset(PaddleDescription="SPOT"), mammogram_dataset()
     file = write_dicom(tmp_path / "a.dcm", ViewPosition="MLO")
-    inventory = scan([first, spot, mammogram_dataset(PatientID="P2"), file, pydicom.Dataset(), copy.copy(first)])
+    inventory = scan([first, spot, mammogram_dataset(PatientID="P2"), file, pydicom.Dataset(), first])
     assert [(exam.patient_id, len(exam.images)) for exam in inventory.exams] == [("P1", 2), ("P2", 1)]
     assert [item.path for item in inventory.skipped] == ["dataset 2", "dataset 5", "dataset 6"]
+    assert [item.reason for item in analyze([first, copy.copy(first)]).skipped] == ["is a duplicate of dataset 1"]
 
 
 def test_a_dataset_without_its_pixels_says_so(tmp_path):

@@ -50,7 +50,7 @@ def test_an_image_without_a_map_or_a_source_spoils_no_other(tmp_path):
     images = [
         image(path="gone.dcm", preview=preview()),
         image(path="plain.dcm", preview=Preview(preview().picture)),
-        image(path=source, preview=preview()),
+        image(path=source, preview=preview(), pixel_hash="0f"),
     ]
     folder = EvidenceFolder(tmp_path / "out")
     folder.write(exam(*images), Exam("exam", None, tuple(ImageInfo(each.path) for each in images)))
@@ -58,4 +58,4 @@ def test_an_image_without_a_map_or_a_source_spoils_no_other(tmp_path):
         ("gone.dcm", "does not exist"),
         ("plain.dcm", "has no evidence map, because this model gives none"),
     ]
-    assert list((tmp_path / "out").iterdir()) == [tmp_path / "out" / "a.png"]
+    assert list((tmp_path / "out").iterdir()) == [tmp_path / "out" / "P1_2024-02-29_L-CC_0f.evidence.png"]

@@ -1,7 +1,5 @@
 import re
 
-import pytest
-
 from MammoDensityLib.reports.names import image_words, report_path
 from Testing.reports.examples import UNDECODABLE, exam, image
 

@@ -6,6 +6,7 @@ from MammoDensityLib.io.tables.dates import read_dates
 SPELLINGS = (
     *("2020-01-31", "2020/1/31", "2020.01.31", "20200131", "20200131.0", "2020-01-31 00:00:00", "2020年1月31日"),
     *("2020-01-31T23:30:00+01:00", "31/01/2020", "31.1.2020", "1/31/20", "1/31/2020 2:15 PM", "31-Jan-20"),
+    *("43861", "43861.5", "31/01/20"),
     *("31JAN2020", "31JAN2020:10:00:00", "Jan 31, 2020", "31st of January 2020", "Friday, January 31, 2020"),
 )
 
@@ -39,7 +40,6 @@ def test_the_column_or_the_option_settles_the_order(others, order, expected):
     ("text", "problem"),
     [
         *((text, "expected a date") for text in ("2020", "2020-03", "2021-02-29", "soon", "9999-12-31", "1/2/3")),
-        ("43861", "count of days"),
         ("04/25/2021", "no date in the order dmy"),
     ],
 )
@@ -48,5 +48,5 @@ def test_what_is_no_date_says_why(text, problem):
 
 
 def test_an_unknown_order_is_refused():
-    with pytest.raises(MammoDensityError, match="dmy or mdy"):
+    with pytest.raises(MammoDensityError, match="dmy, mdy or ymd"):
         read_dates([], "european")

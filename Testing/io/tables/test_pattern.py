@@ -1,9 +1,9 @@
 import re
 
 import pytest
-from MammoDensityLib.exams.pattern_hint import pattern_hint
 
 from MammoDensityLib.errors import MammoDensityError
+from MammoDensityLib.exams.pattern_hint import pattern_hint
 from MammoDensityLib.io.mammogram import Exam, ImageInfo
 from MammoDensityLib.io.tables.pattern import manifest_from_paths
 
@@ -53,9 +53,8 @@ def test_files_that_do_not_match_are_listed(folder):
 
 
 def test_an_id_that_could_end_in_two_places_is_not_guessed(folder):
-    manifest = manifest_from_paths([folder("A_1.png", "P_7_1.png")], "{patient_id}_{exam_id}.png")
-    assert fields(manifest) == [("A", "1", None, None)]
-    assert "the patient is P or P_7" in manifest.skipped[0].reason
+    with pytest.raises(MammoDensityError, match="its patient_id is P or P_7"):
+        manifest_from_paths([folder("A_1.png", "P_7_1.png")], "{patient_id}_{exam_id}.png")
 
 
 def test_an_ambiguous_date_stops_until_the_order_is_given(folder):
