@@ -24,7 +24,8 @@ _KIND_WORDING = {
 
 # Two parts of an exam disagree when they are this far apart, in expected categories or in VAS points. A hair's
 # breadth on either side of a boundary between categories is no disagreement.
-_CATEGORY_GAP = 0.5
+_BREASTS_GAP = 0.5
+_VIEWS_GAP = 0.7  # A breast's CC and MLO often lie half a category apart, with nothing to mend.
 _VAS_GAP = 20
 
 
@@ -55,7 +56,7 @@ def lost_reasons(exam: ExamOutputs) -> Iterator[Reason]:
 
 
 def result_reasons(exam: ExamResult) -> Iterator[Reason]:
-    if gap := _disagreement(exam.breasts):
+    if gap := _disagreement(exam.breasts, _BREASTS_GAP):
         yield Reason("breasts_disagree", f"The breasts disagree: {gap}")
     views = defaultdict(list)
     for image in exam.images:
@@ -64,7 +65,7 @@ def result_reasons(exam: ExamResult) -> Iterator[Reason]:
     if None in views:  # An image of unknown side may belong with any other.
         views = defaultdict(list, {None: [image for group in views.values() for image in group]})
     for side, group in views.items():
-        if gap := _disagreement(group):
+        if gap := _disagreement(group, _VIEWS_GAP):
             yield Reason("views_disagree", f"{_VIEWS_WORDING[side]} disagree: {gap}")
 
 
@@ -117,11 +118,11 @@ def unseen_reasons(
                 yield Reason("unseen_kind", text)
 
 
-def _disagreement(parts: Sequence[BreastResult | ImageResult]) -> str | None:
+def _disagreement(parts: Sequence[BreastResult | ImageResult], categories: float) -> str | None:
     birads = sorted((part.birads for part in parts if part.birads), key=lambda result: result.expected_category)
     if birads:
         low, high = birads[0], birads[-1]
-        if low.category != high.category and high.expected_category - low.expected_category >= _CATEGORY_GAP:
+        if low.category != high.category and high.expected_category - low.expected_category >= categories:
             return f"categories {low.category} and {high.category}"
     vas = [part.vas.mean for part in parts if part.vas]
     return f"VAS {min(vas):.0f}% and {max(vas):.0f}%" if vas and max(vas) - min(vas) >= _VAS_GAP else None

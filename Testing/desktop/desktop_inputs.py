@@ -5,6 +5,7 @@ import slicer
 from PIL import Image
 
 from MammoDensityLib.io.read import read_mammogram
+from MammoDensityLib.tissue.mask_reading import read_mask
 from Testing.desktop import steps
 
 
@@ -68,3 +69,14 @@ async def test_to_database_says_how_to_get_one_and_never_freezes(user):
     await user.click(export.database_button)
     await user.finish()
     assert export.activity.status.text == "The database already has this report."
+
+
+async def test_a_written_mask_lies_on_its_source_in_plain_slicer(user):
+    [dicom, *_] = sorted(steps.phantom(user, EstimatedRadiographicMagnificationFactor=1.073).iterdir())
+    result = steps.command_line(user, dicom, numbered_jpegs(user)[0], "--masks", user.home / "masks")
+    for image in (exam["images"][0] for exam in result["exams"]):
+        volume = slicer.util.loadVolume(image["path"], {"singleFile": True})
+        labels = slicer.util.arrayFromSegmentBinaryLabelmap(
+            slicer.util.loadSegmentation(image["mask"]), "Segment_2", volume
+        )
+        np.testing.assert_array_equal(labels[0], read_mask(image["mask"], image["shape"]) == 2)
