@@ -9,10 +9,13 @@ from .bundle import BUNDLE_FILE, Bundle, model_hash, read_bundle
 
 Folders = str | os.PathLike[str] | Sequence[str | os.PathLike[str]] | None
 
-RELEASED_DEFAULTS = tuple(Path(__file__).parents[1] / "pretrained" / name for name in ("default-2", "default-1"))
+_PRETRAINED = Path(__file__).parents[1] / "pretrained"
+RELEASED_DEFAULTS = tuple(_PRETRAINED / name for name in ("default-2", "default-1"))
 """Newest first. None is ever removed, so that a new default strands no profile."""
 
 HEAD_WORDING = {"birads": "BI-RADS", "vas": "VAS"}
+LABEL_WORDING = HEAD_WORDING | {"area": "percent dense"}
+"""What a site profile can adapt."""
 
 
 def model_folders(model: Folders, fitted: Mapping[str, str] | None = None) -> dict[str, Path]:
@@ -21,7 +24,7 @@ def model_folders(model: Folders, fitted: Mapping[str, str] | None = None) -> di
     ``fitted`` has the hashes that a site profile needs. With no folder, they choose among the released defaults.
     """
     given = [model] if isinstance(model, str | os.PathLike) else model or ()
-    folders = [*dict.fromkeys(_named(Path(folder).expanduser()) for folder in given)] or [_default_for(fitted or {})]
+    folders = [*dict.fromkeys(named(Path(folder).expanduser()) for folder in given)] or [_default_for(fitted or {})]
     bundles = {folder: read_bundle(folder) for folder in folders}
     for folder, bundle in bundles.items():
         if not bundle.heads:
@@ -49,9 +52,9 @@ def weights_checksum(bundle: Bundle) -> str | None:
     return first.weights_sha256 if bundle == first else None
 
 
-def _named(folder: Path) -> Path:
+def named(folder: Path) -> Path:
     """A released model by its name, unless the user has a model folder of that name."""
-    released = {each.name: each for each in RELEASED_DEFAULTS}
+    released = {each.name: each for each in _PRETRAINED.iterdir()}
     return folder if (folder / BUNDLE_FILE).is_file() else released.get(str(folder), folder)
 
 

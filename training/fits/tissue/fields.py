@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from MammoDensityLib.errors import MammoDensityError, UnusableImageError
-from MammoDensityLib.io.mammogram import ImageInfo, Mammogram
+from MammoDensityLib.io.mammogram import Mammogram
 from MammoDensityLib.io.read import read_mammogram
 from MammoDensityLib.models.folders import model_folders
 from MammoDensityLib.models.model import Model
@@ -21,16 +21,29 @@ from MammoDensityLib.tissue.mask_reading import read_mask
 from MammoDensityLib.uncertainty.readouts import read_out, readouts_of
 
 from ...data.cache import cached, read_array, read_entry, write_entry
+from ...data.examples import Example
 from .recipe import TissueRecipe
 from .targets import dense_percent, drawn_layers, model_labelled_layers
 
 _VERSION = 1  # Raise it when the field or its mask changes. Checkpoints of earlier fields are then refused.
+_LEAST_BREAST = 0.15  # Of the field.
 
 
 @dataclass(frozen=True)
 class TrainingField:
+    """``exam`` numbers the exams. The mask is ``drawn`` if a table gave it, and else model-labelled."""
+
     file: Path
     view: str | None
+    exam: int
+    drawn: bool
+
+    @cached_property
+    def share(self) -> float:
+        """Of the breast that is dense. NaN if there is next to no breast."""
+        body, muscle, dense = self.layers()[2:5]
+        breast = (body > 0.5) & (muscle <= 0.5)
+        return float(dense[breast].mean()) if breast.mean() > _LEAST_BREAST else np.nan
 
     def layers(self) -> np.ndarray:
         """Those of ``targets.LAYERS``."""
@@ -42,21 +55,22 @@ class FieldCache:
     folder: Path
     recipe: TissueRecipe
 
-    def field(self, info: ImageInfo, pixel_hash: str) -> TrainingField | None:
+    def field(self, example: Example) -> TrainingField | None:
         """``None`` for an image that cannot be model-labelled. A drawn mask that does not fit raises."""
+        info = example.info
         if info.tissue_mask:
             drawn = read_mask(info.tissue_mask, info.shape or ())
             source: object = hashlib.sha256(drawn.tobytes()).hexdigest()
         else:
             drawn = None
             source = (self._model.hash, info.view, info.labels.density, info.labels.vas, self.recipe.vas_medians)
-        upright = pixel_hash + str(info.declared_turn)
+        upright = example.pixel_hash + str(info.declared_turn)
         file = self.folder / f"{digest(_VERSION, upright, self.recipe.size, source)}.safetensors"
         if not read_entry(file):
             if (layers := self._layers(read_mammogram(info, rows_to_decode(self.recipe.spec)), drawn)) is None:
                 return None
             write_entry(file, {"array": layers.astype(np.float16)})
-        return TrainingField(file, info.view)
+        return TrainingField(file, info.view, example.exam, drawn is not None)
 
     def _layers(self, mammogram: Mammogram, drawn: np.ndarray | None) -> np.ndarray | None:
         field, info, size = find_field(working_pixels(mammogram)), mammogram.info, self.recipe.size

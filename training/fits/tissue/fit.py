@@ -3,24 +3,27 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date
+from pathlib import Path
 
 import torch
 
 from MammoDensityLib.errors import MammoDensityError, UnusableImageError
 from MammoDensityLib.models.bundle import WEIGHTS_FILE, Bundle, read_bundle
+from MammoDensityLib.models.folders import named
 from MammoDensityLib.models.model import save_model
 from MammoDensityLib.models.weights import read_tensors
 from MammoDensityLib.progress import progress_bar
 from MammoDensityLib.storage.digests import digest
-from MammoDensityLib.tissue.model_files import ARCHITECTURE, DEFAULT_TISSUE
+from MammoDensityLib.tissue.model_files import ARCHITECTURE, DEFAULT_TISSUE, is_tissue_model
 from MammoDensityLib.tissue.unet import TissueUnet
 
 from ...data.check import accept_faults, row_fault
 from ...data.description import describe
 from ...data.examples import Example, load_examples
 from ...data.split import VALIDATION, shuffled
+from ...engine.checkpoint import read_checkpoint
 from ...engine.loop import run_epochs
-from ...engine.run import Run
+from ...engine.run import CHECKPOINT_FILE, Run
 from .fields import FieldCache, TrainingField
 from .learner import TissueLearner
 from .recipe import TissueRecipe
@@ -29,6 +32,7 @@ RECIPE = TissueRecipe
 
 
 def train(recipe: TissueRecipe, run: Run) -> None:
+    recipe = _as_it_began(recipe, run)
     fields = _load_fields(recipe, run)
     examples = [example for example, _ in fields]
     held_out = _validation_patients(examples, recipe)
@@ -39,9 +43,12 @@ def train(recipe: TissueRecipe, run: Run) -> None:
 
     torch.manual_seed(recipe.seed)
     network = TissueUnet()
-    released = _start_from_released(network) if drawn and recipe.refine_released else None
+    start = named(Path(recipe.start)) if recipe.start else DEFAULT_TISSUE if drawn and recipe.refine_released else None
+    earlier = _start_from(start, network) if start else None
     network.to(run.group.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
     learner = TissueLearner(network, training, recipe)
+    if recipe.composites and not learner.batches.composites:
+        print("Composites need both fatty and dense breasts, and the tables lack one kind. Training without them.")
     data = digest([[field.file.name for field in part] for part in (training, validation)])
     epoch = run_epochs([learner], lambda: learner.validate(validation), recipe, run, data)
 
@@ -57,12 +64,20 @@ def train(recipe: TissueRecipe, run: Run) -> None:
         figures={"epoch": epoch.epoch, "validation_pixel_accuracy": epoch.validation_accuracy},
         notes=about.notes,
     )
-    if released:
-        licence = f"{bundle.licence} It started from {DEFAULT_TISSUE.name}, whose terms also apply: {released.licence}"
-        bundle = replace(bundle, licence=licence, notes=tuple(dict.fromkeys((*bundle.notes, *released.notes))))
+    if start and earlier:
+        licence = f"{bundle.licence} It started from {start.name}, whose terms also apply: {earlier.licence}"
+        bundle = replace(bundle, licence=licence, notes=tuple(dict.fromkeys((*bundle.notes, *earlier.notes))))
     weights = {name: tensor.half() for name, tensor in learner.selected.items() if tensor.is_floating_point()}
     save_model(run.out, bundle, weights)
     print(f"Wrote the weights of epoch {epoch.epoch}. Use them with: mammodensity analyze --model {run.out} PATH")
+
+
+def _as_it_began(recipe: TissueRecipe, run: Run) -> TissueRecipe:
+    """A run that began without composites, as those of release 0.2.0 did, goes on without."""
+    if (run.out / CHECKPOINT_FILE).exists() and not read_checkpoint(run.out, ()).progress.settings.get("composites"):
+        print("This run began without composites, and goes on without.")
+        return replace(recipe, composites=0)
+    return recipe
 
 
 def _load_fields(recipe: TissueRecipe, run: Run) -> list[tuple[Example, TrainingField]]:
@@ -72,7 +87,7 @@ def _load_fields(recipe: TissueRecipe, run: Run) -> list[tuple[Example, Training
         for number, example in enumerate(examples):
             progress(number, len(examples))
             try:
-                if field := cache.field(example.info, example.pixel_hash):
+                if field := cache.field(example):
                     fields.append((example, field))
             except UnusableImageError as error:
                 faults.append(row_fault(example.table, example.info, str(error)))
@@ -95,9 +110,11 @@ def _validation_patients(examples: Sequence[Example], recipe: TissueRecipe) -> s
     return held_out
 
 
-def _start_from_released(network: TissueUnet) -> Bundle:
-    print(f"Starting from {DEFAULT_TISSUE.name}. To start afresh, set refine_released = false in a recipe.")
-    bundle = read_bundle(DEFAULT_TISSUE)
-    tensors = read_tensors(DEFAULT_TISSUE / WEIGHTS_FILE, bundle.weights_sha256)
+def _start_from(folder: Path, network: TissueUnet) -> Bundle:
+    if not is_tissue_model(folder):
+        raise MammoDensityError(f"The recipe's start must be a tissue model; {folder} is a density model.")
+    print(f"Starting from {folder.name}. To start afresh, set refine_released = false in a recipe with no start.")
+    bundle = read_bundle(folder)
+    tensors = read_tensors(folder / WEIGHTS_FILE, bundle.weights_sha256)
     network.load_state_dict(network.state_dict() | {name: torch.tensor(tensor) for name, tensor in tensors.items()})
     return bundle

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Annotated
 
 from MammoDensityLib.preprocessing.spec import Preprocessing
-from MammoDensityLib.storage.rules import FLAG, TEXT, Rule, list_of
+from MammoDensityLib.storage.rules import FLAG, TEXT, Rule, list_of, number
 
 from ...recipe import HELD_OUT_SHARE, PERCENTAGES, EpochRecipe
 
@@ -22,6 +22,8 @@ class TissueRecipe(EpochRecipe):
     density_model: Annotated[str, TEXT]
     vas_medians: Annotated[tuple[float, ...], PERCENTAGES]
     refine_released: Annotated[bool, FLAG]
+    composites: Annotated[float, number("a share from 0 to 0.75", lambda value: 0 <= value <= 0.75)] = 0
+    start: Annotated[str | None, TEXT] = None
 
     @property
     def spec(self) -> Preprocessing:
