@@ -129,7 +129,7 @@ class Analyzer:
         With ``mix``, the site's percentages of a to d such as "10/40/40/10", the exams need no labels.
         """
         from .adaptation.fit import fit_profile
-        from .adaptation.labelled import labelled_exams
+        from .adaptation.labelled import has_area, labelled_exams
         from .adaptation.summary import outcome_of
         from .adaptation.unlabelled import fit_mix, sample_exams
         from .profile.site_profile import write_profile
@@ -141,7 +141,7 @@ class Analyzer:
         inventory = self._scan(manifest)
         exams = (sample_exams if shares else labelled_exams)(inventory, pipeline.scorer.bundles)
         with self._listener.stage("Analysing", "images") as progress:
-            outputs = list(pipeline.outputs(exams, progress, areas=False))
+            outputs = list(pipeline.outputs(exams, progress, areas=not shares and any(map(has_area, exams))))
         name, level, skipped = str(name or "").strip() or out.stem, pipeline.scorer.level, inventory.skipped
         with self._listener.stage("Fitting", "steps"):
             if shares:
@@ -157,6 +157,7 @@ class Analyzer:
                     ridge=ridge,
                     warm_start=warm_start,
                     skipped=skipped,
+                    tissue_hash=str(pipeline.summary.tissue_hash),
                 )
         write_profile(out, fit.profile)
         return outcome_of(fit, out, manifest.notes)

@@ -66,13 +66,19 @@ class VasResult:
 
 @dataclass(frozen=True)
 class Area:
-    """Without the pectoral muscle. The cm2 are ``None`` when the size is unknown. ``source`` is model or edited."""
+    """Without the pectoral muscle. The cm2 are ``None`` when the size is unknown. ``source`` is model or edited.
+
+    Only an exam has an ``interval`` of percent dense, and only under a site profile that has calibrated it.
+    """
 
     breast_cm2: float | None
     dense_cm2: float | None
     non_dense_cm2: float | None
     percent_dense: float
     source: str = "model"
+    interval: tuple[float, float] | None = None
+    level: float | None = None
+    calibrated_on: str | None = None
 
 
 @dataclass(frozen=True)
@@ -208,7 +214,10 @@ class Skipped:
 
 @dataclass(frozen=True)
 class ModelSummary:
-    """``hashes`` identifies the model behind each head; ``notes`` are its limits and terms of use."""
+    """``hashes`` identifies the model behind each head; ``notes`` are its limits and terms of use.
+
+    ``tissue`` is the name of the tissue model.
+    """
 
     name: str
     version: str
@@ -216,6 +225,7 @@ class ModelSummary:
     hashes: Mapping[str, str] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
     tissue_hash: str | None = None
+    tissue: str | None = None
 
 
 @dataclass(frozen=True)

@@ -185,15 +185,23 @@ class MammoDensityLogic(ScriptedLoadableModuleLogic):
         """Add your own category for a study to the site's labels, or withdraw it with ``None``."""
         self.labels.record(study_now(study), category)
 
+    def record_masks(self, reading: Session | None = None) -> None:
+        """Add the percent dense of each mask that you corrected, in the scene or in a reading list, to the labels."""
+        self.masks.flush()
+        masks = [(study, mask) for study in survey().studies for mask in self.masks.of(study)]
+        self.labels.record_masks(masks, reading.list.own_decisions() if reading else ())
+        if not self.labels.mask_count():
+            raise MammoDensityError(_("No mask is corrected yet. Correct some under Masks, here or in a reading list."))
+
     def calibrate(self, table: PathLike | None = None, name: str = "My site", mix: str | None = None) -> Job:
-        """Fit a new site profile to a table, or to the recorded categories. It is not used until it is configured.
+        """Fit a new site profile to a table, or to the recorded labels. It is not used until it is configured.
 
         With a ``mix``, the site's percentages as in "10/40/40/10", no labels are needed, and ``table`` may be a folder.
         The value has the ``profile``'s path, ``tables`` of figures, the ``verdict``, ``warnings`` and ``skipped``.
         """
         if table is None and mix:
             raise MammoDensityError(_("Choose a folder or a table of exams as they come, to go with the percentages."))
-        if table is None and not self.labels.counts():
+        if table is None and not (self.labels.counts() or self.labels.mask_count()):
             raise MammoDensityError(_("No category is recorded yet. Record yours for some exams, or choose a table."))
         source = _absolute(table or self.labels.table)
         workbook = dependencies.TO_READ_WORKBOOKS if source.lower().endswith((".xlsx", ".xlsm")) else ()

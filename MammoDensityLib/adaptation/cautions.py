@@ -6,7 +6,7 @@ import numpy as np
 
 from ..categories import CATEGORIES
 from ..models.bundle import Bundle
-from ..models.folders import HEAD_WORDING
+from ..models.folders import LABEL_WORDING
 from ..models.outputs import ExamOutputs
 from ..statistics.vas_errors import spearman
 from ..uncertainty.conformal import patients_needed
@@ -15,7 +15,7 @@ from .figures import HeadFit
 from .fitting_exams import Site
 from .sample import Sample
 
-_REGIONS = {"birads": "prediction sets", "vas": "intervals"}
+_REGIONS = {"birads": "prediction sets", "vas": "intervals", "area": "intervals"}
 _LEAST_FOR_A_TREND = 9
 
 
@@ -27,7 +27,7 @@ def patients_in_training(exams: Sequence[ExamOutputs], bundle: Bundle) -> int:
 def about_images(site: Site, bundles: Sequence[Bundle]) -> Iterator[str]:
     exams = site.exams
     yield from site.warnings
-    if trained_on := max(patients_in_training(exams, bundle) for bundle in bundles):
+    if trained_on := max((patients_in_training(exams, bundle) for bundle in bundles), default=0):
         yield (
             f"The model was trained on images of {trained_on} of these patients. It does better on them than on new "
             "ones, so the figures are too good and the sets and intervals may be too narrow. Use other patients."
@@ -59,13 +59,13 @@ def about_direction(head: str, sample: Sample, densities: np.ndarray) -> Iterato
     """``densities`` is any score of the model's that rises with density, for each image."""
     if sample.patient_count >= _LEAST_FOR_A_TREND and spearman(sample.labels, sample.mixing @ densities) <= 0:
         yield (
-            f"The {HEAD_WORDING[head]} labels do not rise with the model's density. Check that they belong to these "
+            f"The {LABEL_WORDING[head]} labels do not rise with the model's density. Check that they belong to these "
             "images and that higher means denser. Do not use this profile until they do."
         )
 
 
 def about_fit(head: str, fit: HeadFit, level: float) -> Iterator[str]:
-    name, needed = HEAD_WORDING[head], patients_needed(level)
+    name, needed = LABEL_WORDING[head], patients_needed(level)
     if fit.patients < needed:
         yield (
             f"The {name} {_REGIONS[head]} are uncalibrated at the level {level:g}: that needs {needed} labelled "

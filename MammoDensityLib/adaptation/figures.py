@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..statistics.bootstrap import Estimate, bootstrap_each
+from ..statistics.vas_errors import covered, rmse
 from ..uncertainty.conformal import Calibration
 from .sample import Sample
 
@@ -57,6 +58,16 @@ def compare(method: str, sample: Sample, before: Statistics, after: Statistics) 
     estimates = bootstrap_each(statistics, sample.patients)
     figures = {name: Comparison(*(estimates[name, column] for column in range(3))) for name, _ in estimates}
     return HeadFit(method, sample.patient_count, len(sample.labels), len(sample.logits), figures)
+
+
+def percent_statistics(labels: np.ndarray, means: np.ndarray, limits: np.ndarray) -> Statistics:
+    errors, inside, widths = means - labels, covered(labels, limits), limits[:, 1] - limits[:, 0]
+    return lambda rows: {
+        "rmse": rmse(labels[rows], means[rows]),
+        "bias": errors[rows].mean(),
+        "coverage": inside[rows].mean(),
+        "width": widths[rows].mean(),
+    }
 
 
 def held_out_regions(

@@ -8,10 +8,10 @@ import numpy as np
 
 from ..errors import MammoDensityError
 from ..models.bundle import Bundle
-from ..models.folders import HEAD_WORDING
+from ..models.folders import LABEL_WORDING
 from ..models.outputs import ExamOutputs
 from ..profile.site_appearance import SiteAppearance
-from ..profile.site_profile import LEAST_TO_KNOW_SITE, BiradsAdaptation, SiteProfile, VasAdaptation
+from ..profile.site_profile import LEAST_TO_KNOW_SITE, AreaAdaptation, BiradsAdaptation, SiteProfile, VasAdaptation
 from ..results import Skipped
 from ..uncertainty.conformal import check_level
 from ..uncertainty.head_kinds import Head
@@ -20,6 +20,7 @@ from ..uncertainty.site_spread import widened
 from . import cautions
 from .axis import density_scores
 from .birads import adapt_birads, assess_birads, candidates_of, unadapted_probabilities
+from .dense_scale import adapt_area, assess_area, dense_sample
 from .figures import HeadFit, MixFit, calibration_of
 from .fitting_exams import gather
 from .labelled import LEAST_PATIENTS
@@ -68,19 +69,21 @@ def fit_profile(
     ridge: float = DEFAULT_RIDGE,
     warm_start: bool = False,
     skipped: Sequence[Skipped] = (),
+    tissue_hash: str = "",
 ) -> SiteFit:
     """Adapt each head of ``models`` that has labels. ``method``, ``ridge`` and ``warm_start`` concern BI-RADS.
 
     ``level`` is that of the figures: the profile serves every level. ``skipped`` are the files that the scan left out.
+    ``tissue_hash`` is that of the model that measured the areas, which are adapted too if they have labels.
     """
     check_level(level)
     check_method(method, ridge)
     check_name(name)
     site = gather(outputs, models, skipped)
     heads, labelled = site.heads, site.labelled
-    warnings = list(cautions.about_images(site, [models[head].bundle for head in heads]))
-    warnings += [_unused(head, models) for head in HEAD_WORDING if labelled[head] and head not in heads]
-    birads = vas = None
+    warnings = list(cautions.about_images(site, [models[head].bundle for head in heads if head in models]))
+    warnings += [_unused(head, models) for head in LABEL_WORDING if labelled[head] and head not in heads]
+    birads = vas = area = None
     fits = {}
     if "birads" in heads:
         model = models["birads"]
@@ -109,9 +112,16 @@ def fit_profile(
         wide = read_out(widened(sample.logits, own), own, readout) if own.site_spread else estimates
         fits["vas"] = assess_vas(sample, estimates, wide, scales, scores, level, threshold)
         warnings += cautions.about_direction("vas", sample, estimates.mean)
+    if "area" in heads:
+        sample = dense_sample(labelled["area"])
+        dense_scales, scores = adapt_area(sample)
+        calibration = calibration_of(sample, scores, f"{sample.patient_count} patients of {name}")
+        area = AreaAdaptation(tissue_hash, dense_scales.fitted, calibration, _kinds(labelled["area"]))
+        fits["area"] = assess_area(sample, dense_scales, scores, level)
+        warnings += cautions.about_direction("area", sample, sample.logits[:, 0])
     warnings += [warning for head, fit in fits.items() for warning in cautions.about_fit(head, fit, level)]
-    verdicts = {head: judge(head, fit, level, auto=method == "auto" or head == "vas") for head, fit in fits.items()}
-    profile = profile_of(name, birads, vas, site.exams, site.appearance)
+    verdicts = {head: judge(head, fit, level, auto=method == "auto" or head != "birads") for head, fit in fits.items()}
+    profile = profile_of(name, birads, vas, site.exams, site.appearance, area)
     return SiteFit(profile, level, fits, verdicts, tuple(warnings), site.skipped)
 
 
@@ -128,8 +138,9 @@ def _as_analysed(sample: Sample, head: Head) -> Sample:
 
 
 def _unused(head: str, models: Mapping[str, Adaptable]) -> str:
-    reason = f"they cover fewer than {LEAST_PATIENTS} patients" if head in models else "the model has no such head"
-    return f"The {HEAD_WORDING[head]} labels were not used: {reason}."
+    few = head in (*models, "area")
+    reason = f"they cover fewer than {LEAST_PATIENTS} patients" if few else "the model has no such head"
+    return f"The {LABEL_WORDING[head]} labels were not used: {reason}."
 
 
 def _calibrated_on(name: str, exams: Sequence[ExamOutputs], bundle: Bundle) -> str:
@@ -149,6 +160,7 @@ def profile_of(
     vas: VasAdaptation | None,
     exams: Sequence[ExamOutputs],
     appearance: SiteAppearance | None = None,
+    area: AreaAdaptation | None = None,
 ) -> SiteProfile:
     return SiteProfile(
         name,
@@ -158,6 +170,7 @@ def profile_of(
         manufacturers=_distinct(image.info.manufacturer for exam in exams for image, _ in counted_images(exam)),
         pixel_hashes=_distinct(image.pixel_hash for exam in exams for image in exam.images),
         look=appearance,
+        area=area,
     )
 
 

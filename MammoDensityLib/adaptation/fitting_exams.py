@@ -3,13 +3,15 @@
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
+from ..errors import MammoDensityError
 from ..evaluation.duplicates import Duplicates
 from ..io.mammogram import Exam
 from ..models.folders import HEAD_WORDING
 from ..models.outputs import ExamOutputs
 from ..profile.site_appearance import SiteAppearance, fit_appearance
 from ..results import Skipped
-from .labelled import fittable_heads
+from .dense_scale import measured_part
+from .labelled import LEAST_PATIENTS, fittable_heads
 from .sample import exam_label
 
 
@@ -29,7 +31,8 @@ class Site:
 
     @property
     def exams(self) -> list[ExamOutputs]:
-        return list(dict.fromkeys(exam for head in self.heads for exam in self.labelled[head]))
+        fullest_last = (exam for head in reversed(self.heads) for exam in self.labelled[head])
+        return list({(exam.patient_id, exam.id): exam for exam in fullest_last}.values())
 
 
 def distinct_exams(outputs: Iterable[ExamOutputs]) -> tuple[list[ExamOutputs], list[Skipped], list[str]]:
@@ -50,7 +53,8 @@ def gather(outputs: Iterable[ExamOutputs], heads: Collection[str], skipped: Sequ
     skipped = [*skipped, *lost]
     unfamiliar = _unfamiliar_images(exams)
     first = _fittable(exams, heads, skipped)[0]
-    if appearance := fit_appearance(_with_label(exams, first), first):
+    appearance = fit_appearance(_with_label(exams, first), first) if first in HEAD_WORDING else None
+    if appearance:
         exams = [appearance.recognise(exam) for exam in exams]
     recognised = unfamiliar - _unfamiliar_images(exams)
 
@@ -60,7 +64,10 @@ def gather(outputs: Iterable[ExamOutputs], heads: Collection[str], skipped: Sequ
         skipped += [Skipped(image.info.path, f"unfamiliar: {', and '.join(image.ood_reasons)}") for image in images]
         exams = [exam for exam in exams if exam not in wholly_unfamiliar]
     labelled = {head: _with_label(exams, head) for head in HEAD_WORDING}
+    labelled["area"] = _with_label([part for part in map(measured_part, exams) if part.images], "area")
     fittable = _fittable(exams, heads, skipped)
+    if "area" in fittable and len({exam.patient_id for exam in labelled["area"]}) < LEAST_PATIENTS:
+        raise MammoDensityError(f"Fewer than {LEAST_PATIENTS} patients have a measured image that shows a breast.")
     return Site(fittable, labelled, appearance if recognised else None, recognised, tuple(skipped), warnings)
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from ..io.mammogram import ImageInfo
-from ..io.tables.labels import exam_density, exam_vas
+from ..io.tables.labels import exam_density, exam_vas, percent_dense_label
 from ..models.outputs import ExamOutputs, ImageOutputs, image_weights
 from ..statistics.arrays import codes
 
@@ -66,7 +66,20 @@ def label_of(infos: Sequence[ImageInfo], head: str) -> float | None:
     return exam_density(infos) if head == "birads" else exam_vas(infos)
 
 
+def dense_label(image: ImageOutputs) -> float | None:
+    """The reader's figure, or else the percent dense of her mask."""
+    figure, area = percent_dense_label(image.info), image.area
+    return area.percent_dense if figure is None and area and area.source == "edited" else figure
+
+
 def exam_label(exam: ExamOutputs, head: str) -> float | None:
+    if head == "area":
+        counted = [
+            (label, weight) for image, weight in counted_images(exam) if (label := dense_label(image)) is not None
+        ]
+        return (
+            float(np.average([pair[0] for pair in counted], weights=[pair[1] for pair in counted])) if counted else None
+        )
     return label_of([image.info for image in exam.images], head)
 
 
@@ -99,6 +112,8 @@ def sample_of(exams: Sequence[ExamOutputs], head: str) -> Sample:
 
 def _image_label(image: ImageOutputs, exam: ExamOutputs, head: str) -> float | None:
     """A table often labels one row of a breast or of an exam, and leaves the others empty."""
+    if head == "area":
+        return dense_label(image)
     breast = [other.info for other in exam.images if other.info.laterality == image.info.laterality]
     labels = label_of([image.info], head), label_of(breast, head), exam_label(exam, head)
     return next((label for label in labels if label is not None), None)

@@ -5,8 +5,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypedDict
 
+import numpy as np
+
 from ..categories import CATEGORIES, calibration_wording
-from ..models.folders import HEAD_WORDING
+from ..models.folders import LABEL_WORDING
 from ..results import Skipped
 from ..statistics.arrays import json_ready
 from .figures import HeadFit, MixFit
@@ -21,6 +23,8 @@ _METHODS = {
     "matrix": "matrix calibration",
     "finetune": "last layer fine-tuned",
     "linear": "put on your readers' scale",
+    "factor": "the dense threshold moved to your reader's, by a factor",
+    "curve": "the dense threshold moved to your reader's, along a curve",
 }
 _FIGURES = {
     "linear_kappa": ("Linear kappa", ".2f"),
@@ -106,6 +110,8 @@ def _table(fit: SiteFit, head: str, part: HeadFit) -> Table:
     for name, figure in part.figures.items():
         label, spec = _FIGURES[name]
         cells = f"{figure.before:z{spec}}", f"{figure.after:z{spec}}", f"{figure.change:+z{spec}}"
+        if head == "area" and name in ("coverage", "width"):
+            cells = "", cells[1], ""
         rows.append([label.format(level=fit.level), *cells])
     calibration = getattr(fit.profile, head).calibration
     calibrated_on = None if calibration.threshold(fit.level) is None else calibration.calibrated_on
@@ -116,5 +122,9 @@ def _table(fit: SiteFit, head: str, part: HeadFit) -> Table:
     ]
     if head == "vas" and (vas := fit.profile.vas) and part.method == "linear":
         notes.append(f"Your VAS = {vas.scale.offset:z.1f} + {vas.scale.slope:.2f} x the model's.")
-    title = f"{HEAD_WORDING[head]}: {_METHODS[part.method]}"
+    if head == "area" and (area := fit.profile.area):
+        theirs = ", ".join(f"{percent:.0f}" for percent in area.scale.percents(np.array([10, 25, 50, 75])))
+        notes.append(f"The model's 10, 25, 50 and 75% are your {theirs}%. Without the profile there is no interval.")
+    name = LABEL_WORDING[head]
+    title = f"{name[0].upper()}{name[1:]}: {_METHODS[part.method]}"
     return {"title": title, "header": ["", "Before", "After", "Change"], "rows": rows, "notes": notes}

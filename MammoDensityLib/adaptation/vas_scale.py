@@ -5,10 +5,9 @@ from functools import partial
 import numpy as np
 
 from ..profile.corrections import VasScale
-from ..statistics.vas_errors import covered, rmse
 from ..uncertainty.vas_estimates import VasEstimates, interval_scores, intervals, mix
 from .cross_validation import Validated, cross_validate
-from .figures import HeadFit, Statistics, compare, held_out_regions
+from .figures import HeadFit, compare, held_out_regions, percent_statistics
 from .sample import Sample
 
 # The priors are worth this many patients who agree with the model, at the site's mean and 20 points from it.
@@ -66,8 +65,8 @@ def assess_vas(
     return compare(
         validated.method,
         sample,
-        _statistics(sample.labels, before.mean, intervals(before, level, model_threshold)),
-        _statistics(sample.labels, after.mean, limits),
+        percent_statistics(sample.labels, before.mean, intervals(before, level, model_threshold)),
+        percent_statistics(sample.labels, after.mean, limits),
     )
 
 
@@ -78,13 +77,3 @@ def _held_out(sample: Sample, images: VasEstimates, validated: Validated[VasScal
         return validated.predictions(lambda scale: by_scale[scale][field])
 
     return VasEstimates(*map(held_out, vars(images)))
-
-
-def _statistics(labels: np.ndarray, means: np.ndarray, limits: np.ndarray) -> Statistics:
-    errors, inside, widths = means - labels, covered(labels, limits), limits[:, 1] - limits[:, 0]
-    return lambda rows: {
-        "rmse": rmse(labels[rows], means[rows]),
-        "bias": errors[rows].mean(),
-        "coverage": inside[rows].mean(),
-        "width": widths[rows].mean(),
-    }

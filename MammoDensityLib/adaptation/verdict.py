@@ -3,14 +3,14 @@
 import math
 from dataclasses import dataclass
 
-from ..models.folders import HEAD_WORDING
+from ..models.folders import LABEL_WORDING
 from ..statistics.bootstrap import Estimate
 from ..uncertainty.conformal import patients_needed
 from .figures import HeadFit
 
 _LEAST_TO_JUDGE = 9
 _MILESTONES = (30, 100, 300)  # Of patients: a large shift is repaired, a small one, and then gains level off.
-_LOSSES = {"birads": "log_loss", "vas": "rmse"}
+_LOSSES = {"birads": "log_loss", "vas": "rmse", "area": "rmse"}
 _NEGLIGIBLE = 0.01  # As a share of the loss.
 
 
@@ -29,11 +29,15 @@ def judge(head: str, fit: HeadFit, level: float, *, auto: bool) -> Verdict:
     advice = f"Labelling about {more} more patients would {why}." if more else "More labels would add little."
     if fit.patients < _LEAST_TO_JUDGE:
         opening = f"{fit.patients} patients are too few to tell whether the profile is better than none."
-        return Verdict(None, more, f"{HEAD_WORDING[head]}: {opening} {advice}")
+        return Verdict(None, more, f"{_subject(head)}: {opening} {advice}")
     better, opening = _finding(head, fit, level)
     if better is False and not auto:
         advice += " Or try the method auto, which changes the model only on evidence."
-    return Verdict(better, more, f"{HEAD_WORDING[head]}: {opening}. {_amounts(head, fit)} {advice}")
+    return Verdict(better, more, f"{_subject(head)}: {opening}. {_amounts(head, fit)} {advice}")
+
+
+def _subject(head: str) -> str:
+    return LABEL_WORDING[head][0].upper() + LABEL_WORDING[head][1:]
 
 
 def _finding(head: str, fit: HeadFit, level: float) -> tuple[bool | None, str]:
@@ -50,7 +54,9 @@ def _finding(head: str, fit: HeadFit, level: float) -> tuple[bool | None, str]:
     if fit.patients >= patients_needed(level) and not _falls_short(coverage.after, level):
         if _falls_short(coverage.before, level) or (coverage.before.value < level and coverage.change.low > 0):
             return True, f"the profile is better than none in its {regions}, which were too narrow without it"
-        if size.change.high < 0:
+        if head == "area" and negligible:
+            return True, "the profile is better than none in giving intervals; these labels show no scale to correct"
+        if head != "area" and size.change.high < 0:
             return True, f"the profile is better than none in its {regions}, which are narrower and still hold"
     if negligible:
         return False, "the profile is no better than none: these labels show nothing to correct"
@@ -74,6 +80,14 @@ def _amounts(head: str, fit: HeadFit) -> str:
     else:
         agreement = f"The error (RMSE) goes {moves('rmse', '.1f')} points"
         size = f"an interval {moves('width', '.0f')} points"
+    if head == "area":
+        covers, width = (fit.figures[name].after.value for name in ("coverage", "width"))
+        error = (
+            f"The error (RMSE) stays {fit.figures['rmse'].before.value:.1f} points"
+            if fit.method == "none"
+            else agreement
+        )
+        return error + (f"; an interval covers {covers:.0%}, and is {width:.0f} points wide." if width < 100 else ".")
     if fit.method == "none":
         unchanged = "categories stay" if head == "birads" else "VAS stays"
         return f"The {unchanged} unadjusted; coverage goes {moves('coverage', '.0%')}, and {size}."

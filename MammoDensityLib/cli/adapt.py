@@ -15,7 +15,11 @@ if TYPE_CHECKING:
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "--manifest", type=Path, required=True, metavar="TABLE", help="images with density or vas; with --mix, any"
+        "--manifest",
+        type=Path,
+        required=True,
+        metavar="TABLE",
+        help="images with density, vas, percent_dense or tissue_mask; with --mix, any",
     )
     parser.add_argument("--out", type=Path, required=True, metavar="F", help="the profile to write, such as site.json")
     parser.add_argument(

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from ..io.tables.labels import exam_vas
+from ..io.tables.labels import exam_vas, percent_dense_label
 from ..models.bundle import Bundle
 from ..models.outputs import ExamOutputs
 from ..pipeline.review import unfamiliar_head_reasons, unseen_reasons
@@ -12,7 +12,6 @@ from ..results import Skipped
 from .breakdown import Column, Grouping
 from .cases import Case, case_of
 from .duplicates import Duplicates
-from .percent_dense import percent_dense_label
 from .readings import Readings, VasImage, readings_of, vas_images
 
 

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from ..io.mammogram import ImageInfo
+from ..io.tables.labels import percent_dense_label
 from ..models.outputs import ExamOutputs, ImageOutputs
 from ..results import Skipped
-from .percent_dense import percent_dense_label
 
 
 class Duplicates:

@@ -29,13 +29,19 @@ def has_label(exam: Exam, head: str) -> bool:
     return _LABELS[head](map(info_of, exam.images)) is not None
 
 
+def all_label_problems(exams: Sequence[Exam]) -> list[str]:
+    problems = [*label_problems(exams), *percent_dense_problems(exams)]
+    infos = [info_of(image) for exam in exams for image in exam.images]
+    # Beside measurements, a column of assessments is no sign of a mistake.
+    if any(map(has_percent_dense, exams)) or any(info.tissue_mask for info in infos):
+        note = assessment_note({name for info in infos for name in info.columns})
+        problems = [problem for problem in problems if problem != note]
+    return [*dict.fromkeys(problems)]
+
+
 def select(inventory: Inventory, heads: Collection[str], notes: Sequence[str] = ()) -> Selection:
     """``notes`` are the manifest's remarks, which become warnings."""
-    problems = [*label_problems(inventory.exams), *percent_dense_problems(inventory.exams)]
-    if any(map(has_percent_dense, inventory.exams)):  # A column of assessments is then no sign of a mistake.
-        note = assessment_note({name for exam in inventory.exams for i in exam.images for name in info_of(i).columns})
-        problems = [problem for problem in problems if problem != note]
-    if problems := [*dict.fromkeys(problems)]:
+    if problems := all_label_problems(inventory.exams):
         raise MammoDensityError(f"These labels cannot be evaluated on:\n{listed(problems)}")
     if not inventory.exams:
         raise nothing_to_evaluate(inventory.skipped)

@@ -7,15 +7,13 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from ..io.mammogram import Exam, ImageInfo, info_of
-from ..io.tables.labels import is_missing, parse_percentage
-from ..io.tables.sheet import column_key
+from ..io.tables.labels import percent_dense_cell, percent_dense_label
 from ..results import ImageResult
 from ..statistics.arrays import codes, correlation
 from ..statistics.bootstrap import Estimate, bootstrap_each, bootstrap_mean
 from ..statistics.vas_errors import rmse, spearman_of_codes
 from ..storage.documents import NOT_STORED
 
-_COLUMN_KEYS = ("percentdense", "percentdensity")
 _AGREEMENT_SDS = 1.96
 
 
@@ -55,10 +53,6 @@ class PercentDenseAssessment(PercentDenseFigures):
     points: np.ndarray = field(metadata=NOT_STORED, compare=False)
 
 
-def percent_dense_label(info: ImageInfo) -> float | None:
-    return parse_percentage(cell) if (cell := _cell(info)) else None
-
-
 def has_percent_dense(exam: Exam) -> bool:
     return any(percent_dense_label(info_of(image)) is not None for image in exam.images)
 
@@ -66,9 +60,10 @@ def has_percent_dense(exam: Exam) -> bool:
 def percent_dense_problems(exams: Iterable[Exam]) -> Iterator[str]:
     figures = set()
     for exam in exams:
-        for info in filter(_cell, map(info_of, exam.images)):
+        for info in filter(percent_dense_cell, map(info_of, exam.images)):
             if (figure := percent_dense_label(info)) is None:
-                yield f"Row {info.labels.row}: percent_dense is {_cell(info)!r}; expected a percentage from 0 to 100."
+                cell = percent_dense_cell(info)
+                yield f"Row {info.labels.row}: percent_dense is {cell!r}; expected a percentage from 0 to 100."
                 continue
             figures.add(figure)
             if exam.patient_id is None:
@@ -131,8 +126,3 @@ def _figures(pairs: Sequence[tuple[str, tuple[float, float]]]) -> PercentDenseFi
         bias=bootstrap_mean(differences, patients),
         **bootstrap_each(statistics, patients),
     )
-
-
-def _cell(info: ImageInfo) -> str | None:
-    cells = (cell for name, cell in info.columns.items() if column_key(name) in _COLUMN_KEYS)
-    return next((cell for cell in cells if not is_missing(cell)), None)

@@ -13,7 +13,10 @@ from ..results import Area, Preview, Skipped
 
 @dataclass(frozen=True, eq=False)
 class ImageOutputs:
-    """``features`` and ``logits`` are keyed by head. ``ood_reasons`` say why the image is out of distribution."""
+    """``features`` and ``logits`` are keyed by head. ``ood_reasons`` say why the image is out of distribution.
+
+    ``model_percent_dense`` is the tissue model's own, where ``area`` may be of a user's mask or on her scale.
+    """
 
     info: ImageInfo
     pixel_hash: str
@@ -26,6 +29,7 @@ class ImageOutputs:
     preview: Preview | None = None
     area: Area | None = None
     shown_view: str | None = None
+    model_percent_dense: float | None = None
 
     @property
     def unfamiliar(self) -> bool:

@@ -38,7 +38,7 @@ def infer(models: Models, batch: Sequence[Decoded | Skipped]) -> list[ImageOutpu
 def _outputs(image: Decoded, models: Models, predictions: Mapping[str, "Prediction"]) -> ImageOutputs:
     inputs = {head: image.input_for(model.bundle) for head, model in models.items()}
     ood_reasons = [text for head in models for text in (*inputs[head].ood_reasons, *predictions[head].ood_reasons)]
-    tissue = image.tissue and image.tissue[0].load().measure(image.tissue[1])
+    tissue = image.tissue and image.tissue[0].load().measure(image.tissue[1], image.tissue[0].scale.share)
     preview = None
     if image.picture is not None:
         from ..preprocessing.preview import make_preview
@@ -60,4 +60,5 @@ def _outputs(image: Decoded, models: Models, predictions: Mapping[str, "Predicti
         preview=preview,
         area=tissue.area if tissue else None,
         shown_view=tissue.view if tissue else None,
+        model_percent_dense=tissue.model_percent if tissue else None,
     )

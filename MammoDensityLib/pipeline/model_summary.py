@@ -33,6 +33,7 @@ def summarise(
         hashes={head: hashes[folder] for head, folder in folders.items()},
         notes=tuple(dict.fromkeys(notes)),
         tissue_hash=tissue.hash if tissue else None,
+        tissue=tissue.folder.name if tissue else None,
     )
 
 

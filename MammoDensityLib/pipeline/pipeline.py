@@ -25,7 +25,7 @@ from ..results import ExamResult, Preview, Result, Skipped
 from ..storage.digests import code_digest, digest
 from .decode import Decoder, takes_raw
 from .local import MOST_WORKERS, Notify, run_locally
-from .model_cache import ModelChoice, Models, portable, split_off_tissue
+from .model_cache import ModelChoice, Models, on_scale_of, portable, split_off_tissue
 from .model_summary import summarise
 from .safe_headers import read_info_safely
 from .scoring import Scorer
@@ -65,7 +65,11 @@ class Pipeline:
         profile_file = None if profile is None else Path(profile).expanduser()
         self.profile = read_profile(profile_file) if profile_file else None
         given = [model] if isinstance(model, str | os.PathLike) else model or ()
-        density, self._tissue = split_off_tissue([Path(folder).expanduser() for folder in given])
+        area = self.profile.area if self.profile else None
+        density, tissue = split_off_tissue(
+            [Path(each).expanduser() for each in given], area.model_hash if area else None
+        )
+        self._tissue = on_scale_of(area, tissue)
         folders = model_folders(density, self.profile.model_hashes if self.profile else None)
         bundles = {head: read_bundle(folder) for head, folder in folders.items()}
         self.scorer = Scorer(bundles, self.profile, level, readout)

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import PurePath
 
 from ..models.bundle import Bundle
-from ..models.folders import HEAD_WORDING
+from ..models.folders import HEAD_WORDING, LABEL_WORDING
 from ..models.outputs import ExamOutputs, ImageOutputs
 from ..profile.site_profile import SiteProfile
 from ..reasons import Reason
@@ -100,14 +100,15 @@ def unseen_reasons(
     kinds = sorted({image.info.kind for image in images} - {"unknown"})
     if profile:
         for kind in kinds:
-            if any(getattr(profile, head) and kind not in profile.kinds_in(head) for head in HEAD_WORDING):
+            if any(getattr(profile, head) and kind not in profile.kinds_in(head) for head in LABEL_WORDING):
                 yield Reason("unseen_kind", f"The site profile saw no image known to be {_KIND_WORDING[kind]}")
         seen = {manufacturer.casefold() for manufacturer in profile.manufacturers}
         for manufacturer in sorted({image.info.manufacturer or "" for image in images} - {""}):
             if manufacturer.casefold() not in seen:
                 text = f"The site profile saw no image known to be from the manufacturer {manufacturer}"
                 yield Reason("unseen_manufacturer", text)
-        return
+        if profile.model_hashes:  # One for the areas alone has calibrated no density model.
+            return
     for bundle in bundles:
         # Exports without headers may be digital or film, so only the kinds that look different are flagged then.
         trained = {*bundle.training_data.kinds}

@@ -9,10 +9,10 @@ from ..categories import CATEGORIES
 from ..errors import MammoDensityError
 from ..models.bundle import Bundle
 from ..models.outputs import ExamOutputs, ImageOutputs, image_weights
-from ..profile.corrections import softmax
+from ..profile.corrections import dense_intervals, softmax
 from ..profile.site_profile import SiteProfile
 from ..reasons import Reason
-from ..results import BiradsResult, BreastResult, ExamResult, ImageResult, VasResult
+from ..results import Area, BiradsResult, BreastResult, ExamResult, ImageResult, VasResult
 from ..tissue.areas import mean_area
 from ..uncertainty.conformal import Calibration, check_level, patients_needed
 from ..uncertainty.readouts import check_readout, read_out, readouts_of
@@ -99,7 +99,7 @@ class Scorer:
             breasts=tuple(BreastResult(side, *row(index), areas[index]) for index, side in enumerate(sides, 1)),
             study_date=next((image.info.study_date for image in images if image.info.study_date), None),
             age_years=next((image.info.age_years for image in images if image.info.age_years is not None), None),
-            area=areas[0],
+            area=self._with_interval(areas[0], counted),
         )
         reasons = (
             *unfamiliar_reasons(images),
@@ -152,6 +152,17 @@ class Scorer:
             for index, (low, high) in enumerate(limits.tolist())
         ]
         return results, own.fell_back.tolist()
+
+    def _with_interval(self, area: Area | None, counted: Sequence[ImageOutputs]) -> Area | None:
+        """An edited mask is the reader's own, and needs none."""
+        fitted = self.profile.area if self.profile else None
+        if not (fitted and area and area.source == "model") or any(image.unfamiliar for image in counted):
+            return area
+        threshold = fitted.calibration.threshold(self.level)
+        if threshold is None or {image.info.kind for image in counted} & _DERIVED_KINDS - {*fitted.kinds}:
+            return area
+        low, high = dense_intervals(np.array(area.percent_dense), threshold).round(2).tolist()
+        return replace(area, interval=(low, high), level=self.level, calibrated_on=fitted.calibration.calibrated_on)
 
     def _vas_source(self) -> str:
         if self.profile and self.profile.knows_site("vas"):

@@ -1,4 +1,4 @@
-"""The two maps that a profile applies to a model's outputs, image by image."""
+"""The maps that a profile applies to a model's outputs, image by image."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -104,6 +104,38 @@ class VasScale:
             self.spread * estimates.uncertainty,
             estimates.fell_back,
         )
+
+
+@dataclass(frozen=True)
+class DenseScale:
+    """The reader's share of dense tissue is ``factor * expit(shift + slope * logit(share))``, and at most all."""
+
+    factor: float = 1.0
+    shift: float = 0.0
+    slope: float = 1.0
+
+    def __post_init__(self) -> None:
+        if not (np.isfinite([self.factor, self.shift, self.slope]).all() and self.factor > 0 and self.slope > 0):
+            raise ValueError(f"{self} is no correction of percent dense")
+
+    def percents(self, percents: np.ndarray) -> np.ndarray:
+        dense, fatty = (np.clip(part / 100, 0, 1) ** self.slope for part in (percents, 100 - percents))
+        return np.minimum(100 * self.factor * dense / (dense + np.exp(-self.shift) * fatty), 100)
+
+    def share(self, share: float) -> float:
+        return float(self.percents(np.array(100 * share))) / 100
+
+
+def dense_spread(percents: np.ndarray) -> np.ndarray:
+    """How the error of percent dense varies: most at a half, as a proportion's does, and never by less than half."""
+    shares = np.clip(percents / 100, 0.07, 0.93)
+    return 2 * np.sqrt(shares * (1 - shares))
+
+
+def dense_intervals(percents: np.ndarray, threshold: float | None) -> np.ndarray:
+    """Low and high in the last axis. Without a conformal ``threshold``, they rule nothing out."""
+    reach = (np.inf if threshold is None else threshold) * dense_spread(percents)
+    return np.clip(np.stack([percents - reach, percents + reach], axis=-1), 0, 100)
 
 
 def _moved(estimates: VasEstimates, mean: np.ndarray, spread: float) -> np.ndarray:

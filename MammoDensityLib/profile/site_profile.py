@@ -10,10 +10,10 @@ import numpy as np
 from ..storage.documents import read_document, to_plain, write_json
 from ..uncertainty.conformal import Calibration, patients_needed
 from ..uncertainty.vas_estimates import VasEstimates
-from .corrections import LastLayer, VasScale
+from .corrections import DenseScale, LastLayer, VasScale
 from .site_appearance import SiteAppearance
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3  # Version 2 added the mix, and version 3 the area.
 LEAST_TO_KNOW_SITE = patients_needed(0.9)
 """Patients. Under a profile of fewer, an analysis still widens the logits by the spread between sites."""
 
@@ -66,6 +66,16 @@ class VasAdaptation:
 
 
 @dataclass(frozen=True)
+class AreaAdaptation:
+    """The ``scale`` moves the dense threshold of one tissue model. The scores are those of exams' percent dense."""
+
+    model_hash: str
+    scale: DenseScale
+    calibration: Calibration
+    kinds: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
 class SiteProfile:
     """``kinds``, ``manufacturers`` and ``pixel_hashes`` describe the images that it was fitted on.
 
@@ -79,9 +89,10 @@ class SiteProfile:
     manufacturers: tuple[str, ...] = ()
     pixel_hashes: tuple[str, ...] = ()
     look: SiteAppearance | None = None
+    area: AreaAdaptation | None = None
 
     def __post_init__(self) -> None:
-        parts = [part for part in (self.birads, self.vas) if part]
+        parts = [part for part in (self.birads, self.vas, self.area) if part]
         if not parts:
             raise ValueError("a profile adapts at least one head")
         if not all(0 <= score < np.inf for part in parts for score in part.calibration.scores):
@@ -94,12 +105,16 @@ class SiteProfile:
     @property
     def notes(self) -> tuple[str, ...]:
         """What every result under this profile repeats."""
-        if not self.mix:
-            return ()
-        return (
-            f"The BI-RADS thresholds were placed so that {self.mix.exams:,} unlabelled exams of {self.name} come out "
-            f"as {shares_wording(self.mix.shares)}% a/b/c/d. No label has checked them: the sets carry no guarantee.",
-        )
+        notes = []
+        if self.mix:
+            notes.append(
+                f"The BI-RADS thresholds were placed so that {self.mix.exams:,} unlabelled exams of {self.name} come "
+                f"out as {shares_wording(self.mix.shares)}% a/b/c/d. No label has checked them: the sets carry no "
+                "guarantee."
+            )
+        if self.area and self.area.scale != DenseScale():
+            notes.append(f"The masks and areas are on the reader's scale of {self.area.calibration.calibrated_on}.")
+        return tuple(notes)
 
     def knows_site(self, head: str) -> bool:
         """Whether it has a mix for the head, or labels enough to stand for the site's readers, at any level."""

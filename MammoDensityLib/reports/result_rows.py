@@ -57,12 +57,19 @@ _CHANGE = {
     **{"change_beyond_noise": bool, "change_views": str, "change_note": str},
 }
 _BORDERLINE = {"borderline": bool}
+_DENSE_INTERVAL = {
+    **_of(float, "percent_dense_low percent_dense_high percent_dense_level"),
+    "percent_dense_calibrated_on": str,
+}
 
 _EXAM_COLUMNS = {
     **(_EXAM | {"images": int, "unfamiliar": bool} | _BIRADS | _VAS | _by_side(_BREAST)),
     **({"needs_review": bool, "review": str} | _RUN),
 }
-_LATER_EXAM_COLUMNS = {"review_codes": str} | _AREA | _by_side(_AREA) | _ACQUISITION | _CHANGE | _BORDERLINE
+_LATER_EXAM_COLUMNS = {
+    **({"review_codes": str} | _AREA | _by_side(_AREA) | _ACQUISITION | _CHANGE),
+    **(_BORDERLINE | _DENSE_INTERVAL),
+}
 _IMAGE_COLUMNS = {
     **(_EXAM | _of(str, "path laterality view") | {"weight": float, "skipped": str, "unfamiliar": bool}),
     **(_BIRADS | _VAS | {"vas_uncertainty": float} | _of(str, "window notes review") | _RUN),
@@ -111,7 +118,7 @@ def exam_row(exam: ExamResult, model: ModelSummary, passed: Sequence[str]) -> li
         *(*breasts, exam.needs_review, distinct(exam.review), *_run(model), *_passed(exam.images, passed)),
         *("|".join(exam.review_codes), *area_cells(exam.area), *areas),
         *(*_acquisition([image for image in exam.images if image.weight]), *_change(exam.change)),
-        exam.birads.borderline if exam.birads else None,
+        *(exam.birads.borderline if exam.birads else None, *_dense_interval(exam.area)),
     ]
 
 
@@ -182,6 +189,10 @@ def _vas(vas: VasResult | None) -> Sequence[Cell]:
     if vas is None:
         return [None] * len(_VAS)
     return vas.mean, vas.sd, *vas.interval, *_calibration(vas), vas.source, VAS_SOURCE_WORDING[vas.source], vas.readout
+
+
+def _dense_interval(area: Area | None) -> Sequence[Cell]:
+    return (*area.interval, area.level, area.calibrated_on) if area and area.interval else [None] * len(_DENSE_INTERVAL)
 
 
 def _calibration(result: BiradsResult | VasResult) -> tuple[float, str]:

@@ -129,6 +129,12 @@ def _area(area: Area) -> Iterator[Dataset]:
     edited = area.source == "edited"
     method = _own("MASK_EDITED", "Edited tissue mask") if edited else _own("MASK_MODEL", "The model's tissue mask")
     yield _measured(codes.DCM.PercentFibroglandularTissue, area.percent_dense, _PERCENT, method)
+    if area.interval and area.level:
+        yield _percent(_own("DENSE_LOW", "Lower limit of the interval of percent dense"), area.interval[0])
+        yield _percent(_own("DENSE_HIGH", "Upper limit of the interval of percent dense"), area.interval[1])
+        yield _percent(_own("DENSE_LEVEL", "Level of the interval of percent dense"), 100 * area.level)
+        basis = calibration_wording(area.calibrated_on)
+        yield _text(_own("DENSE_BASIS", "Calibration of the interval of percent dense"), basis)
     regions = (
         (area.breast_cm2, codes.SCT.Breast),
         (area.dense_cm2, _own("DENSE", "Dense tissue")),

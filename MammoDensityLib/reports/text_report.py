@@ -51,6 +51,10 @@ def _exam(exam: ExamResult) -> Iterator[str]:
         yield f"  VAS         {vas.mean:.0f}%   {_percent(vas.level)} interval: {low:.0f} to {high:.0f}"
     if exam.area:
         yield f"  Area        {_area(exam.area)}"
+    if exam.area and exam.area.interval and exam.area.level:
+        low, high = exam.area.interval
+        basis = calibration_wording(exam.area.calibrated_on)
+        yield f"              {_percent(exam.area.level)} interval: {low:.0f} to {high:.0f}, {basis}"
     if len(exam.breasts) > 1:
         yield f"  Breasts     {';  '.join(map(_breast, exam.breasts))}"
     if inferred := [image.inferred_view for image in exam.images if image.inferred_view and not image.view]:

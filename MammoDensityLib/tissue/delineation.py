@@ -1,5 +1,6 @@
 """From the network's coarse maps to labels on the image's own pixels. Needs only NumPy and Pillow."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,6 +8,9 @@ import numpy as np
 from ..preprocessing.resize import resize
 from .label_image import MUSCLE, breast_of
 from .regions import dilated, main_region, reached
+
+Rescale = Callable[[float], float]
+"""From the share of the breast that the model finds dense to the share that the mask marks."""
 
 _BODY_LOGIT = -0.5  # A little generous, because the pixels then trim the air away.
 _DETAIL = 0.3  # The weight of the local contrast, beside the logit of dense tissue.
@@ -17,14 +21,15 @@ _STEPS = 64  # Of denseness, on each side of the threshold.
 
 @dataclass(frozen=True, eq=False)
 class Delineation:
-    """``oblique`` is the logit that the view is an MLO and not a CC."""
+    """``oblique`` is the logit that the view is an MLO and not a CC. ``share`` is dense on the model's own scale."""
 
     labels: np.ndarray
     denseness: np.ndarray
     oblique: float
+    share: float
 
 
-def delineate(maps: np.ndarray, contrast: np.ndarray, above_air: np.ndarray) -> Delineation | None:
+def delineate(maps: np.ndarray, contrast: np.ndarray, above_air: np.ndarray, rescale: Rescale) -> Delineation | None:
     """All with the chest wall left. The result has the shape of ``above_air``, and is ``None`` without a breast."""
     body, muscle, dense, oblique = maps
     body = _one_region(body - _BODY_LOGIT)
@@ -42,9 +47,9 @@ def delineate(maps: np.ndarray, contrast: np.ndarray, above_air: np.ndarray) -> 
     share = float(np.mean(0.5 + 0.5 * np.tanh(dense[coarse_breast] / 2)))
     score = resize(resize(dense, contrast.shape) + _DETAIL * contrast, above_air.shape)
     denseness = np.zeros(labels.shape, dtype=np.float32)
-    denseness[breast] = _ranked(score[breast], share)
+    denseness[breast] = _ranked(score[breast], rescale(share))
     labels += denseness > 0.5
-    return Delineation(labels, denseness, float(oblique[body > 0].mean()))
+    return Delineation(labels, denseness, float(oblique[body > 0].mean()), share)
 
 
 def with_smooth_tissue(maps: np.ndarray, crop: np.ndarray, outline: np.ndarray) -> np.ndarray:

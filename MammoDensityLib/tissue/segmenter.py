@@ -12,7 +12,7 @@ from ..preprocessing.resize import resize
 from ..reasons import Reason
 from ..results import Area
 from .areas import area_of
-from .delineation import Delineation, delineate, muscle_plainness, with_smooth_tissue
+from .delineation import Delineation, Rescale, delineate, muscle_plainness, with_smooth_tissue
 from .field import Framed, TissueInput
 from .label_image import on_grid
 from .model_files import GRAPH
@@ -26,7 +26,8 @@ class Tissue:
     """``area`` is ``None`` when no breast was found. ``view`` is the one that the picture shows, if it is plain.
 
     ``labels`` and ``denseness`` cover the whole image as it is stored, at a lower resolution. A user's mask takes the
-    place of the labels at its full size, and the denseness is then still the model's.
+    place of the labels at its full size, and the denseness is then still the model's. ``model_percent`` is the
+    model's own percent dense, whatever the user's mask or scale.
     """
 
     area: Area | None
@@ -34,6 +35,7 @@ class Tissue:
     view: str | None
     labels: np.ndarray
     denseness: np.ndarray
+    model_percent: float | None
 
 
 class Segmenter:
@@ -46,12 +48,13 @@ class Segmenter:
         except ValueError as error:
             raise damaged_weights(folder, error) from error
 
-    def measure(self, image: TissueInput) -> Tissue:
+    def measure(self, image: TissueInput, rescale: Rescale = float) -> Tissue:
         info, edited = image.info, image.edited
         labels, denseness = np.zeros(image.grid, dtype=np.uint8), np.zeros(image.grid, dtype=np.float32)
-        view, reasons = None, []
-        if image.framed and (outcome := self._delineate(image.framed, info.view)):
+        view, reasons, percent = None, [], None
+        if image.framed and (outcome := self._delineate(image.framed, info.view, rescale)):
             found, rows = outcome
+            percent = 100 * found.share
             facing, box = image.framed.frame.facing, image.framed.frame.box
             facing(labels)[box], facing(denseness)[box] = found.labels[rows], found.denseness[rows]
             # A tile shows too little to tell its view by, and runs off the image by design.
@@ -63,9 +66,9 @@ class Segmenter:
         labels = image.turn.undo(labels) if edited is None else edited
         spacing_mm = None if info.partial else info.spacing_mm
         area = area_of(labels, spacing_mm, info.shape, "model" if edited is None else "edited")
-        return Tissue(area, tuple(reasons), view, labels, image.turn.undo(denseness))
+        return Tissue(area, tuple(reasons), view, labels, image.turn.undo(denseness), percent)
 
-    def _delineate(self, framed: Framed, view: str | None) -> tuple[Delineation, slice] | None:
+    def _delineate(self, framed: Framed, view: str | None, rescale: Rescale) -> tuple[Delineation, slice] | None:
         """Also the order in which it took the rows: an export may be upside down, with no header to say so."""
         rows, maps = slice(None, None, 1), self._maps(framed.array)
         if view != "CC" and (plainness := muscle_plainness(maps)) < _PLAIN_MUSCLE:
@@ -73,7 +76,8 @@ class Segmenter:
             if muscle_plainness(upended) > plainness + _PLAIN_MUSCLE / 2:
                 rows, maps = slice(None, None, -1), upended
         crop, outline = (resize(each[rows], maps.shape[1:]) for each in (framed.crop, framed.outline))
-        found = delineate(with_smooth_tissue(maps, crop, outline > 0.5), framed.array[1, rows], framed.above_air[rows])
+        maps = with_smooth_tissue(maps, crop, outline > 0.5)
+        found = delineate(maps, framed.array[1, rows], framed.above_air[rows], rescale)
         return (found, rows) if found else None
 
     def _maps(self, array: np.ndarray) -> np.ndarray:

@@ -4,6 +4,7 @@ import csv
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -93,17 +94,24 @@ def _analyze(request: Request, analyzer: "Analyzer", send: Send) -> Answer:
 
 
 def _segment(request: Request) -> Answer:
-    """Only the masks, for images whose numbers a cohort's run has already given."""
+    """Only the masks, for images whose numbers a cohort's run has already given.
+
+    They come from that run's tissue model, if it is at hand. Under a site profile, each takes its stored percent dense.
+    """
     from ..pipeline.model_cache import split_off_tissue
     from ..tissue.field import frame_tissue
 
-    model, previews = split_off_tissue([*map(Path, request.settings.models)])[1], []
-    for index, volume in enumerate(request.volumes):
+    model, previews = split_off_tissue([*map(Path, request.settings.models)], request.arguments["tissue_hash"])[1], []
+    for index, (volume, percent) in enumerate(zip(request.volumes, request.arguments["percents"], strict=True)):
         mammogram = volume.mammogram(np.load(voxels_file(request.scratch, index)))
-        tissue = model.load().measure(frame_tissue(mammogram, model.spec))
+        tissue = model.load().measure(frame_tissue(mammogram, model.spec), partial(_stored_share, percent))
         previews.append(replace(preview_of(mammogram), tissue=tissue.labels, denseness=tissue.denseness))
     Path(request.scratch, PREVIEWS_FILE).write_bytes(pack_previews(previews))
     return {"tissue_hash": model.hash}
+
+
+def _stored_share(percent: float | None, share: float) -> float:
+    return share if percent is None else percent / 100
 
 
 def _mammograms(request: Request) -> Iterator[Mammogram | Skipped]:

@@ -123,6 +123,33 @@ async def test_calibration_by_percentages(user):
     assert user.logic.result().model.profile == "My site"
 
 
+async def test_corrected_masks_become_a_scale_in_one_click(user):
+    for seed in range(10):
+        steps.phantom(user, f"women/{seed}", 15 + 6 * seed, seed)
+    await steps.load(user, user.home / "women" / "0")
+    site, before = user.panel.calibration, await steps.analyze(user)
+    await user.pick_tab("Site")
+    await user.click(site.masks_button)
+    assert "No mask is corrected yet" in site.activity.error.text
+    for seed in range(10):
+        [study] = user.logic.load(next((user.home / "women" / str(seed)).glob("*.dcm"))).studies
+        user.logic.analyze(study).wait()
+        user.logic.masks.set_threshold(study.images[-1], 0.75)
+    await user.rest()
+    await user.click(site.masks_button)
+    await user.finish()
+    assert "Percent dense: the profile is better than none" in user.text(), site.activity.error.text
+    user.photograph("own-scale")
+    await user.click(site.use_button)
+    slicer.mrmlScene.Clear()
+    await steps.load(user, user.home / "women" / "0")
+    await user.pick_tab("Study")
+    after = await steps.analyze(user)
+    assert abs(after.area.percent_dense / before.area.percent_dense - 0.5) < 0.1
+    assert after.area.interval
+    user.photograph("own-scale-result")
+
+
 async def test_a_folder_is_run_and_then_read_from_the_keyboard(user):
     for seed, density in enumerate((10, 30, 60)):
         steps.phantom(user, f"cohort/{seed}", density, seed)

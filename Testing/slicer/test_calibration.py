@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from MammoDensityLib.io.read import read_mammogram
+from MammoDensityLib.io.tables.labels import percent_dense_label
 from MammoDensityLib.io.tables.manifest import read_manifest
 from MammoDensityLib.phantom import write_exam
 from MammoDensityLib.phantom.cohort import write_cohort
@@ -39,6 +40,29 @@ def test_recorded_categories_become_a_profile_that_is_used_from_then_on(app, pan
     app.click(panel.analyze_button)
     assert "site profile Our <b>clinic</b>" in app.text(panel.details.widget)
     assert logic.result().exams[0].birads.calibrated_on is None, "four patients are too few for 90%"
+
+
+def test_corrected_masks_are_labels_beside_the_categories(app, panel, logic, section, tmp_path):
+    app.click(section.masks_button)
+    assert "No mask is corrected yet" in section.activity.error.text
+    studies = []
+    for seed, dense in enumerate((20, 45, 70)):
+        studies += logic.load(write_exam(tmp_path / str(seed), dense, seed=seed, rows=256)[0]).studies
+        logic.analyze(studies[-1]).wait()
+    masks = [logic.masks.set_threshold(study.images[0], 0.75) for study in studies]
+    logic.record_category("b", studies[0])
+    app.open_tab("Site")
+    app.click(section.masks_button)
+    assert "Percent dense: 3 patients are too few" in app.text(section.widget), section.activity.error.text
+    recorded = [percent_dense_label(info) for info in read_manifest(logic.labels.table).images]
+    assert sorted(recorded) == sorted(mask.area.percent_dense for mask in masks)
+
+    assert logic.labels.category_of(studies[0]) == "b"
+    logic.record_category(None, studies[0])
+    assert (logic.labels.mask_count(), logic.labels.counts()) == (3, {})
+    logic.masks.reset(studies[0].images[0])
+    logic.record_masks()
+    assert logic.labels.mask_count() == 2
 
 
 def test_a_mix_calibrates_a_folder_with_no_labels(app, panel, logic, section, tmp_path):

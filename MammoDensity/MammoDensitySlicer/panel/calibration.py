@@ -1,6 +1,6 @@
 """The Site tab: give labels or a mix of categories, fit, compare before and after, and adopt the profile."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
@@ -13,6 +13,7 @@ from MammoDensityLib.results import Skipped
 
 from ..job import Job
 from ..logic import MammoDensityLogic
+from ..reading.session import Session
 from ..scene.studies import Study
 from ..widgets import CAUTION, SMALL, Holder, Widget, bullets, button, column, label, row, rule, table
 from ..wording import for_the_panel, skip_lines
@@ -28,11 +29,15 @@ _MIX = _(
     "No labels? Give your unit's percentages of a, b, c and d, and a folder or table of 100 or more exams as they "
     "come. The categories then follow your site, but the sets carry no guarantee."
 )
+_MASKS = _(
+    "Records the percent dense of every mask that you have corrected, in the scene and in the open reading list, and "
+    "moves the dense threshold to yours. About thirty images are enough."
+)
 
 
 class CalibrationSection:
-    def __init__(self, logic: MammoDensityLogic) -> None:
-        self._logic = logic
+    def __init__(self, logic: MammoDensityLogic, reading: Callable[[], Session | None]) -> None:
+        self._logic, self._reading = logic, reading
         self._study: Study | None = None
         self._profile = ""
         self.categories = {name: button(name, partial(self._record, name), WORDING[name]) for name in CATEGORIES}
@@ -48,7 +53,8 @@ class CalibrationSection:
         self.sample = PathField(_("Folder of exams; empty: use the table"))
         self.name = qt.QLineEdit(_("My site"))
         self.fit_button = button(_("Fit"), self._fit)
-        self.activity = Activity(self.fit_button)
+        self.masks_button = button(_("Fit to my corrected masks"), self._fit_masks, _MASKS)
+        self.activity = Activity(self.fit_button, self.masks_button)
         self.figures = Holder()
         self.use_button = button(_("Use this profile from now on"), self._use)
         self.use_button.hide()
@@ -63,6 +69,7 @@ class CalibrationSection:
             self.sample.widget,
             rule(),
             row(label(_("Name"), wrap=False), self.name, self.fit_button, stretch=1),
+            self.masks_button,
             self.activity.widget,
             self.figures.widget,
             self.use_button,
@@ -79,6 +86,8 @@ class CalibrationSection:
             counts = labels.counts()
             recorded = labels.category_of(study) if study else None
             shares = ", ".join(f"{counts[name]} {name}" for name in CATEGORIES)
+            if masks := labels.mask_count():
+                shares += _("; corrected masks: {count:,}").format(count=masks)
             summary = _("Recorded exams: {count:,} ({shares}), in {table}")
             self.collected.text = summary.format(count=counts.total(), shares=shares, table=labels.table)
         except MammoDensityError as error:
@@ -93,16 +102,30 @@ class CalibrationSection:
         self._show_labels()
 
     def _fit(self) -> None:
+        self._start(self._submit)
+
+    def _fit_masks(self) -> None:
+        def submit() -> Job:
+            self._logic.record_masks(self._reading())
+            self._show_labels()
+            return self._logic.calibrate(None, self._name)
+
+        self._start(submit)
+
+    def _start(self, submit: Callable[[], Job]) -> None:
         self.figures.show()
         self.use_button.hide()
-        self.activity.start(self._submit, self._show)
+        self.activity.start(submit, self._show)
+
+    @property
+    def _name(self) -> str:
+        return str(self.name.text).strip() or _("My site")
 
     def _submit(self) -> Job:
         mix = self.mix.text.strip() or None
         if self.sample.path and not mix:
             raise MammoDensityError(_("A folder has no labels, so it needs your percentages of a, b, c and d."))
-        name = self.name.text.strip() or _("My site")
-        return self._logic.calibrate(self.sample.path or self.table.path or None, name, mix)
+        return self._logic.calibrate(self.sample.path or self.table.path or None, self._name, mix)
 
     def _show(self, fit: dict[str, Any]) -> str:
         self._profile = fit["profile"]

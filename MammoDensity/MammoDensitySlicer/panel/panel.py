@@ -69,7 +69,7 @@ class Panel:
         self.result, self.details, self.overlays = ResultView(logic), DetailsSection(), Overlays()
         self.masks = MasksSection(logic.masks, self.overlays.show_masks)
         self.export = ExportControls(logic)
-        self.calibration, self.folder = CalibrationSection(logic), FolderSection(logic)
+        self.calibration, self.folder = CalibrationSection(logic, lambda: self.reading.session), FolderSection(logic)
         self.settings = SettingsSection(logic, lambda: self._soon.start())
         self.reading = ReadingSection(logic, self.hold, self.release)
         self.on_close: list[Callable[[], None]] = [

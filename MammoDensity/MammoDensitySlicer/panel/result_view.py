@@ -96,16 +96,21 @@ def _figure(title: str, detail: str) -> Widget:
 
 
 def _vas(vas: VasResult) -> Widget:
-    low, high = vas.interval
-    interval = _("{level} interval {low:.0f} to {high:.0f}%").format(level=percent(vas.level), low=low, high=high)
-    return _figure(f"VAS {vas.mean:.0f}%", interval)
+    return _figure(f"VAS {vas.mean:.0f}%", _interval(vas.level, *vas.interval))
+
+
+def _interval(level: float, low: float, high: float) -> str:
+    return _("{level} interval {low:.0f} to {high:.0f}%").format(level=percent(level), low=low, high=high)
 
 
 def _area(area: Area) -> Widget:
     sizes = _("{dense:.1f} of {breast:.1f} cm²") if area.breast_cm2 is not None else _("pixel size unknown")
     edited = " " + _("(edited)") if area.source == "edited" else ""
     title = _("Percent dense {value:.1f}%").format(value=area.percent_dense)
-    return _figure(title, sizes.format(dense=area.dense_cm2, breast=area.breast_cm2) + edited)
+    detail = sizes.format(dense=area.dense_cm2, breast=area.breast_cm2) + edited
+    if area.interval and area.level:
+        detail = f"{_interval(area.level, *area.interval)}\n{detail}"
+    return _figure(title, detail)
 
 
 def _basis(exam: ExamResult) -> Iterator[str]:
@@ -114,3 +119,5 @@ def _basis(exam: ExamResult) -> Iterator[str]:
     if exam.vas:
         yield _("VAS interval: {basis}.").format(basis=calibration_wording(exam.vas.calibrated_on))
         yield _("This VAS is {source}.").format(source=VAS_SOURCE_WORDING[exam.vas.source])
+    if exam.area and exam.area.interval:
+        yield _("Interval of percent dense: {basis}.").format(basis=calibration_wording(exam.area.calibrated_on))

@@ -27,6 +27,9 @@ from ..scene.stored import remove_node
 from ..scene.studies import Study, study_now
 from ..wording import skip_line
 
+READING_LIST = " (reading list)"
+"""Ends the ID of such an exam in the scene."""
+
 _LOST = _("Cannot find {path}. If the images have moved, open the list again with their folder.")
 _OTHER = _("{path} is not the image that was analysed.")
 
@@ -99,7 +102,7 @@ class ExamInScene:
             self.problems.append(_OTHER.format(path=info.path))
             return remove_node(image.node)
         known = {"laterality": then.laterality, "view": then.likely_view, "spacing_mm": then.spacing_mm}
-        exam = {"patient_id": self.exam.patient_id, "exam_id": f"{self.exam.id} (reading list)"}
+        exam = {"patient_id": self.exam.patient_id, "exam_id": self.exam.id + READING_LIST}
         image.edit(used=True, study_date=self.exam.study_date, **known, **exam)
         image.node.SetSpacing(*(then.spacing_mm or (1, 1))[::-1], 1)
         self._images[then.path] = image = Image(image.node, read_record(image.node) or image.volume)

@@ -134,14 +134,17 @@ class Session:
             self._run(self._segment, self._store)
 
     def _segment(self) -> Job:
-        images = [*self.current.images.values()]
+        images, model = [*self.current.images.values()], self.list.results.model
+        areas = (image.area if model.profile else None for image in self.current.exam.images)
+        percents = [area.percent_dense if area and area.source == "model" else None for area in areas]
 
         def conclude(answer: dict[str, Any], scratch: str) -> list[Preview]:
-            if answer["tissue_hash"] != self.list.results.model.tissue_hash:
+            if answer["tissue_hash"] != model.tissue_hash:
                 raise MammoDensityError(_OTHER_MODEL)
             return unpack_previews(Path(scratch, PREVIEWS_FILE).read_bytes())
 
-        request = Request("tissue", self._settings, tuple(image.volume for image in images))
+        arguments = {"tissue_hash": model.tissue_hash, "percents": percents}
+        request = Request("tissue", self._settings, tuple(image.volume for image in images), arguments=arguments)
         return self._worker.submit(request, conclude, fill=partial(send_voxels, images), ends_with_scene=True)
 
     def _store(self, previews: list[Preview] | None, error: str | None) -> None:

@@ -99,6 +99,16 @@ def exam_vas(infos: Iterable[ImageInfo]) -> float | None:
     return fmean(map(fmean, views.values())) if views else None
 
 
+def percent_dense_cell(info: ImageInfo) -> str | None:
+    """It is no field of the labels, because the column also passes through to the results."""
+    cells = (cell for name, cell in info.columns.items() if column_key(name) in ("percentdense", "percentdensity"))
+    return next((cell for cell in cells if not is_missing(cell)), None)
+
+
+def percent_dense_label(info: ImageInfo) -> float | None:
+    return parse_percentage(cell) if (cell := percent_dense_cell(info)) else None
+
+
 def label_problems(exams: Iterable[Exam]) -> list[str]:
     """All that stops these exams from being fitted or evaluated on. An exam without labels is no problem."""
     problems, everything = [], []
