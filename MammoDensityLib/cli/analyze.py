@@ -8,7 +8,7 @@ from ..errors import MammoDensityError
 from .options import add_model_options, add_profile_option, analyzer_from
 from .study_options import add_study_options, study_keywords
 
-_OUTPUTS = ("json", "csv", "csv_images", "csv_patients", "html", "sr", "evidence", "masks")
+_OUTPUTS = ("json", "csv", "csv_images", "csv_patients", "html", "sr", "evidence", "masks", "gallery")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -28,6 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     outputs.add_argument("--sr", type=Path, metavar="DIR", help="a DICOM structured report for each exam")
     outputs.add_argument("--evidence", type=Path, metavar="DIR", help="a PNG of where the model sees dense tissue")
     outputs.add_argument("--masks", type=Path, metavar="DIR", help="each image's tissue mask, as .seg.nrrd")
+    outputs.add_argument("--gallery", type=Path, metavar="DIR", help="pages of all outlines, the oddest exams first")
     add_study_options(parser)
 
 

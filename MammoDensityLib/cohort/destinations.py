@@ -10,7 +10,15 @@ from ..errors import MammoDensityError
 from ..exams.scan import Inventory
 from ..io.mammogram import info_of
 from ..reports.csv_report import skipped_path
-from ..reports.names import EVIDENCE_SUFFIX, MASK_SUFFIX, SR_SUFFIX
+from ..reports.names import (
+    EVIDENCE_SUFFIX,
+    GALLERY_INDEX,
+    GALLERY_PICTURES,
+    GALLERY_SUFFIX,
+    MASK_SUFFIX,
+    OUTLINES_SUFFIX,
+    SR_SUFFIX,
+)
 from ..storage.writable import can_write, check_writable
 from .decisions import decisions_path, readings_path
 from .overwriting import Outputs
@@ -31,6 +39,7 @@ class Destinations:
     evidence: Path | None = None
     masks: Path | None = None
     csv_patients: Path | None = None
+    gallery: Path | None = None
 
     @cached_property
     def journal(self) -> Path | None:
@@ -40,8 +49,8 @@ class Destinations:
         """
         if first := self.csv or self.json or self.csv_images or self.html or self.csv_patients:
             return first.with_suffix(_JOURNAL_SUFFIX)
-        if self.evidence and not self.sr:
-            return self.evidence / _JOURNAL_IN_FOLDER
+        if (pictures := self.evidence or self.gallery) and not self.sr:
+            return pictures / _JOURNAL_IN_FOLDER
         folder = self.sr or self.masks
         beside = folder and Path(f"{folder.resolve()}{_JOURNAL_SUFFIX}")
         return beside if beside and can_write(beside) else None
@@ -80,6 +89,7 @@ class Destinations:
             "--csv-images": self.csv_images,
             "--csv-patients": self.csv_patients,
             "--html": self.html,
+            "--gallery": self.gallery and self.gallery / GALLERY_INDEX,
             "the list of skipped files": self.csv and skipped_path(self.csv),
             "the women's skipped files": self.csv_patients and skipped_path(self.csv_patients),
             "the list of unmatched images": self.csv_patients and unmatched_path(self.csv_patients),
@@ -97,7 +107,8 @@ class Destinations:
 
     @cached_property
     def _folders(self) -> list[tuple[Path, str]]:
-        folders = (self.sr, SR_SUFFIX), (self.evidence, EVIDENCE_SUFFIX), (self.masks, MASK_SUFFIX)
+        folders = [(self.sr, SR_SUFFIX), (self.evidence, EVIDENCE_SUFFIX), (self.masks, MASK_SUFFIX)]
+        folders += (self.gallery, GALLERY_SUFFIX), (self.gallery and self.gallery / GALLERY_PICTURES, OUTLINES_SUFFIX)
         return [(folder, suffix) for folder, suffix in folders if folder]
 
     def _is_in_own_folder(self, path: Path) -> bool:

@@ -1,7 +1,7 @@
 """Evidence pictures, drawn while a run goes on."""
 
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import chdir, closing, suppress
+from contextlib import chdir, closing
 from functools import partial
 from pathlib import Path
 
@@ -23,11 +23,7 @@ class EvidenceFolder(ImageFiles):
     def write(self, result: ExamResult, exam: Exam) -> ExamResult:
         """Drawing decodes the source again, so it too belongs in a worker, unless the run has none."""
         sources = {info_of(source).path: source for source in exam.images}
-        self.claimed.update(self.paths(result))
-        for image in result.images:
-            for outdated in {*self.others(self.path_of(result, image), str(image.pixel_hash))} - self.claimed:
-                with suppress(OSError):
-                    outdated.unlink()
+        self.claim(result)
         with ThreadPoolExecutor(_AT_ONCE if self.isolated else 1) as threads, closing(Workers()) as workers:
 
             def draw(image: ImageResult) -> list[Skipped]:

@@ -65,6 +65,23 @@ class Choice:
                 "--matched-on gives controls the side of their case. Name its column with --opposite."
             )
 
+    @property
+    def rule(self) -> str:
+        """As a sentence of a paper."""
+        exam = f"her {self.exam or 'first'} exam"
+        if self.before:
+            otherwise = f" (without that date, {exam})" if self.exam else ""
+            exam = f"her nearest exam before the date in {self.before}{otherwise}"
+        breast = f"the breast opposite the side in {self.opposite}" if self.opposite else "both breasts"
+        if self.opposite:
+            breast += (
+                f" (for a control, that of her case in {self.matched_on})"
+                if self.matched_on
+                else " (without one, both)"
+            )
+        views = f"the {self.views} view" if self.views else "all views"
+        return f"Each woman is represented by {exam}, using {breast} and {views}."
+
     def choose(self, woman: Woman, visits: Sequence[Visit]) -> Chosen:
         """Among the exams that have a usable image of the wanted breast and views."""
         if problem := self._problem(woman):

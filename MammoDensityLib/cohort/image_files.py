@@ -41,5 +41,13 @@ class ImageFiles:
         found = (self.named(words, pixel_hash) for words in sorted(self._by_hash.get(pixel_hash, ())))
         return [other for other in found if other != path and other.exists()]
 
+    def claim(self, result: ExamResult) -> None:
+        """For pictures, which are nobody's work: those of the exam's images under earlier names are removed."""
+        self.claimed.update(self.paths(result))
+        for image in result.images:
+            for outdated in {*self.others(self.path_of(result, image), str(image.pixel_hash))} - self.claimed:
+                with suppress(OSError):
+                    outdated.unlink()
+
     def write(self, result: ExamResult, exam: Exam) -> ExamResult:
         raise NotImplementedError

@@ -21,6 +21,7 @@ _OWN_STARTS = {
     "--csv-images": _CSV + _EXAMS + rb"path,",
     "--csv-patients": _CSV + rb"[^\r]*,(mammodensity_)?missing_reason,",
     "--html": _PAGE % b"Breast density",
+    "--gallery": _PAGE % b"Gallery",
     "the list of skipped files": _SKIPPED,
     "the women's skipped files": _SKIPPED,
     "the list of unmatched images": _CSV + rb"patient_id,exam_id,path\r",

@@ -11,6 +11,7 @@ from statistics import fmean
 from ..io.tables.women_sheet import Woman, WomenSheet, match_ids
 from ..pipeline.review import with_change
 from ..reports.csv_report import write_rows
+from ..reports.methods import Selection
 from ..reports.result_rows import (
     Cell,
     Columns,
@@ -50,6 +51,11 @@ class StudyPlan:
     sheet: WomenSheet | None = None
     decisions: Decisions | None = None
     lost: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def is_chosen(self) -> bool:
+        """Whether the user said anything of her women, or of what stands for each."""
+        return self.sheet is not None or self.choice != Choice()
 
     def is_rejected(self, patient: str | None, exam_id: str) -> bool:
         decisions = self.decisions.of(patient, exam_id) if self.decisions else []
@@ -91,6 +97,17 @@ class PatientTable:
         exams = (self.exams[visit.position] for visit in self._unmatched)
         rows = ((exam.patient_id, exam.id, image.path) for exam in exams for image in exam.images)
         return Rows(dict.fromkeys(("patient_id", "exam_id", "path"), str), rows)
+
+    def selection(self) -> Selection:
+        women, rejected, missing = 0, 0, Counter[str]()
+        for woman, patient, visits in self._women():
+            chosen = self.plan.choice.choose(woman, visits) if visits else self._without_images(patient)
+            women += 1
+            if chosen.visit:
+                rejected += self.plan.is_rejected(patient or None, chosen.visit.exam_id)
+            else:
+                missing[chosen.text.partition(":")[0]] += 1
+        return Selection(self.plan.choice.rule, women, missing, len(self._unmatched), rejected)
 
     def write(self, path: str | os.PathLike[str]) -> list[str]:
         """Returns remarks for the user."""

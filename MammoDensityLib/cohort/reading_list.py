@@ -86,6 +86,11 @@ class ReadingList:
     def decided(self) -> int:
         return sum(map(self._is_decided, range(len(self.entries))))
 
+    def own_decisions(self) -> list[Decision]:
+        """This reader's, on every exam of the results."""
+        found = (self._decisions.of(entry.patient_id, entry.id) for entry in self.results.entries)
+        return [decision for decisions in found for decision in decisions if decision.reader == self.reader]
+
     def next_undecided(self) -> int | None:
         """The first after this exam, going round at the end."""
         order = [*range(self.index + 1, len(self.entries)), *range(self.index)]

@@ -13,6 +13,7 @@ from ..io.tables.labels import listed
 from ..io.tables.sheet import Table
 from ..io.tables.women_sheet import read_women
 from ..reports.csv_report import write_skipped
+from ..reports.methods import Selection
 from ..reports.result_rows import exam_rows, image_rows
 from ..results import Result
 from ..storage.documents import NOT_STORED
@@ -73,6 +74,10 @@ class StudyResult(Result):
         notes = self._patients().write(path)
         write_skipped(self, path)
         return notes
+
+    def selection(self) -> Selection:
+        """How the table of women came about."""
+        return self._patients().selection()
 
     def __eq__(self, other: object) -> bool:
         parts = ("model", "exams", "skipped")

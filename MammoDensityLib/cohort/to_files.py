@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ..errors import MammoDensityError
 from ..exams.scan import Inventory
@@ -21,6 +22,9 @@ from .mask_folder import MaskFolder
 from .resumable import run_resumably
 from .study import StudyResult
 
+if TYPE_CHECKING:
+    from .gallery_folder import GalleryFolder
+
 
 class OutputError(MammoDensityError):
     """The analysis got to its end, but an output could not be written. The others were, and ``result`` is whole."""
@@ -34,6 +38,12 @@ def require_exams(result: Result) -> None:
     """For the front ends, to which a run that analysed nothing is a failure."""
     if not result.exams:
         raise MammoDensityError(f"No exam was analysed.\n{summary_text(result) or 'There is no file to read.'}")
+
+
+def _gallery(folder: Path) -> "GalleryFolder":
+    from .gallery_folder import GalleryFolder  # Needs Jinja2, which Slicer installs only to write pages.
+
+    return GalleryFolder(folder)
 
 
 @dataclass
@@ -50,6 +60,8 @@ class RunToFiles:
             folders["Cannot draw the evidence for"] = EvidenceFolder(self.to.evidence, self.pipeline.workers != 0)
         if self.to.masks:
             folders["Cannot write the mask of"] = MaskFolder(self.to.masks)
+        if self.to.gallery:
+            folders["Cannot draw the outlines of"] = _gallery(self.to.gallery)
         result = self._analyse(inventory, [*folders.values()])
         self._failures += [
             "\n".join(skipped_lines(folder.failures, heading)) for heading, folder in folders.items() if folder.failures
@@ -84,6 +96,7 @@ class RunToFiles:
             (self.to.csv_images, lambda path: write_csv(result, path, per_image=True)),
             (self.to.csv_patients, lambda path: self._write_patients(result, path)),
             (self.to.html, lambda path: self._write_html(result, path, inventory)),
+            (self.to.gallery, lambda folder: _gallery(folder).write_pages(result)),
             (self.to.sr, lambda folder: self._write_structured_reports(result, folder)),
         ]
         for path, write in writers:
@@ -99,11 +112,16 @@ class RunToFiles:
         for remark in result.write_patients(path):
             self.listener.notify(remark)
 
-    def _write_html(self, result: Result, path: Path, inventory: Inventory) -> None:
+    def _write_html(self, result: StudyResult, path: Path, inventory: Inventory) -> None:
         from ..reports.html_report import write_html
 
         exams = {(exam.id, info_of(source).path): exam for exam in inventory.exams for source in exam.images}
-        write_html(result, path, lambda shown: self.pipeline.previews_of(exams[shown.id, shown.images[0].path]))
+        write_html(
+            result,
+            path,
+            lambda shown: self.pipeline.previews_of(exams[shown.id, shown.images[0].path]),
+            result.selection() if self.to.csv_patients or result.plan.is_chosen else None,
+        )
 
     def _write_structured_reports(self, result: Result, folder: Path) -> None:
         from ..reports.structured_report import write_structured_reports

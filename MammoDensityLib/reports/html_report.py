@@ -8,6 +8,7 @@ from pathlib import PurePath
 from ..results import ExamResult, Preview, Result
 from ..tissue.label_image import SEGMENTS
 from .courses import course
+from .methods import Selection, flow, methods
 from .overview import survey
 from .page import write_page
 from .text_report import change_wording
@@ -21,7 +22,12 @@ _ROWS_A_PAGE = 100
 Illustrate = Callable[[ExamResult], Mapping[str, Preview]]
 
 
-def write_html(result: Result, path: str | os.PathLike[str], illustrate: Illustrate | None = None) -> None:
+def write_html(
+    result: Result,
+    path: str | os.PathLike[str],
+    illustrate: Illustrate | None = None,
+    selection: Selection | None = None,
+) -> None:
     """``illustrate`` gives previews, by path, for an exam that is shown in full and has none."""
     overview = survey(result.exams)
     few = len(result.exams) <= _MOST_DETAILED
@@ -31,6 +37,8 @@ def write_html(result: Result, path: str | os.PathLike[str], illustrate: Illustr
         result=result,
         overview=overview,
         few=few,
+        methods=methods(result, overview, selection),
+        flow=flow(result, overview, selection),
         detailed=(overview.to_review + overview.borderline + (overview.others if few else ()))[:_MOST_DETAILED],
         illustrated=lambda index: _illustrated(result.exams[index], illustrate),
         course=lambda indices: course([result.exams[index] for index in indices]),

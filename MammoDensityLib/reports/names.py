@@ -11,6 +11,9 @@ from ..results import ExamResult, ImageResult
 
 SR_SUFFIX = ".density-sr.dcm"
 EVIDENCE_SUFFIX = ".evidence.png"
+OUTLINES_SUFFIX = ".outlines.jpg"
+GALLERY_SUFFIX = ".gallery.html"
+GALLERY_INDEX, GALLERY_PICTURES = "index.html", "pictures"
 MASK_SUFFIX = ".seg.nrrd"
 
 _LONGEST_WORD = 24

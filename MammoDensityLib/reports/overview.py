@@ -18,7 +18,8 @@ class Overview:
 
     ``to_review``, ``borderline`` and ``others`` are indices of exams, in order. The bases count the exams by level,
     ``calibrated_on`` and, for the VAS, ``source``. ``courses`` are the indices of each woman's dated exams, if one
-    of them has a prior; women with a change beyond noise come first.
+    of them has a prior; women with a change beyond noise come first. ``unweighted`` images count towards no
+    exam. ``women`` and ``without_patient`` count only what is reliable.
     """
 
     images: int
@@ -37,10 +38,16 @@ class Overview:
     edited: int
     codes: Counter[str]
     courses: tuple[tuple[int, ...], ...]
+    area_bases: Counter[tuple[float, str | None]]
+    unweighted: int
+    women: int
+    without_patient: int
 
 
 def survey(exams: Iterable[ExamResult]) -> Overview:
-    images = unfamiliar = unreliable = edited = 0
+    images = unfamiliar = unreliable = edited = unweighted = 0
+    patients: Counter[str | None] = Counter()
+    area_bases: Counter[tuple[float, str | None]] = Counter()
     categories: Counter[str] = Counter()
     birads_bases: Counter[tuple[float, str | None]] = Counter()
     vas_bases: Counter[tuple[float, str | None, str]] = Counter()
@@ -52,6 +59,8 @@ def survey(exams: Iterable[ExamResult]) -> Overview:
         unfamiliar += exam.unfamiliar
         reliable = not all(image.unfamiliar for image in exam.images)
         unreliable += not reliable
+        unweighted += sum(not image.weight for image in exam.images)
+        patients[exam.patient_id] += reliable
         ranks.append(rank_of(exam))
         lists.append("review" if exam.needs_review else "borderline" if exam.birads and exam.birads.borderline else "")
         if exam.birads:
@@ -63,6 +72,8 @@ def survey(exams: Iterable[ExamResult]) -> Overview:
         if exam.area:
             dense += [exam.area.percent_dense] * reliable
             edited += exam.area.source == "edited"
+            if exam.area.level:
+                area_bases[exam.area.level, exam.area.calibrated_on] += 1
         codes.update(dict.fromkeys(exam.open_codes, 1))
         if exam.study_date:
             dated[exam.patient_id].append(index)
@@ -84,6 +95,10 @@ def survey(exams: Iterable[ExamResult]) -> Overview:
         edited,
         codes,
         tuple(tuple(dated[patient]) for patient in sorted(beyond_noise, key=lambda patient: not beyond_noise[patient])),
+        area_bases,
+        unweighted,
+        len((+patients).keys() - {None}),
+        patients[None],
     )
 
 

@@ -16,6 +16,12 @@ def rank_of(exam: ExamResult) -> Rank:
     return rank(exam.open_codes, unfamiliar, exam.birads, exam.vas.sd if exam.vas else 0)
 
 
+def faults_of(exam: ExamResult) -> list[str]:
+    """The reasons for review that are the exam's own, and that no sound exam has."""
+    others, reasons = _DISAGREEMENTS | _SHARED, zip(exam.review, exam.review_codes, strict=True)
+    return [text for text, code in reasons if code in exam.open_codes and code not in others]
+
+
 def rank(codes: Collection[str], unfamiliar: Collection[bool], birads: BiradsResult | None, vas_sd: float) -> Rank:
     """The lowest comes first. Exams with a fault of their own, and clear ones, go by the category's probability."""
     if any(unfamiliar):

@@ -50,11 +50,15 @@ def thumbnails(images: Sequence[ImageResult]) -> list[list[Thumbnail]]:
     return [group for group in groups if group]
 
 
+def hangs_mirrored(image: ImageResult, preview: Preview) -> bool:
+    if not image.laterality or image.unfamiliar:
+        return False
+    right = chest_wall_is_right(preview.picture / 255) if preview.breast is None else leans_right(preview.breast)
+    return right != (image.laterality == "R")
+
+
 def _thumbnail(image: ImageResult, preview: Preview) -> Thumbnail:
-    mirrored = False
-    if image.laterality and not image.unfamiliar:
-        right = chest_wall_is_right(preview.picture / 255) if preview.breast is None else leans_right(preview.breast)
-        mirrored = right != (image.laterality == "R")
+    mirrored = hangs_mirrored(image, preview)
     overlay = None if preview.evidence is None else _jpeg(draw_overlay(preview.picture, preview), mirrored)
     mask = None if preview.tissue is None else _png(draw_mask(preview.tissue, preview.picture.shape), mirrored)
     return Thumbnail(image, _jpeg(Image.fromarray(preview.picture), mirrored), overlay, mirrored, mask)
