@@ -23,7 +23,7 @@ from Testing.release.runs import FIXTURES, run
 from Testing.release.runs_0_2 import ANALYSES, COMMANDS, FIXTURES_0_2, INPUTS
 
 STORED = FIXTURES_0_2 / "outputs"
-DEFAULT = "--model default-2"
+DEFAULT, TISSUE = "--model default-2", "--model tissue-1"
 
 
 @pytest.fixture(scope="module")
@@ -37,7 +37,7 @@ def study(tmp_path_factory):
     women = "--decisions outputs/visits.decisions.jsonl --csv-patients OUT/women.csv"
     with chdir(folder):
         for command in (*COMMANDS, f"analyze --manifest visits.csv DEFAULT {women}"):
-            run(command, "again", DEFAULT)
+            run(command if "--model tissue" in command else f"{command} {TISSUE}", "again", DEFAULT)
     return folder
 
 
