@@ -1,6 +1,6 @@
 """The figures of a tissue model, as docs/validation.md gives them.
 
-python -m experiments.tissue_figures --masks MASKS.csv --exams TEST.csv OTHER_SITE.csv
+python -m experiments.tissue_figures --phantoms --masks MASKS.csv --exams TEST.csv OTHER_SITE.csv
 """
 
 import time
@@ -13,9 +13,12 @@ import pandas as pd
 from PIL import Image
 from scipy import stats
 
-from MammoDensityLib.io.mammogram import Mammogram
+from MammoDensityLib.io.mammogram import ImageInfo, Mammogram
 from MammoDensityLib.io.read import read_mammogram
 from MammoDensityLib.io.tables.manifest import read_manifest
+from MammoDensityLib.models.folders import named
+from MammoDensityLib.phantom.anatomy import Build
+from MammoDensityLib.phantom.render import VIEWS, render
 from MammoDensityLib.preprocessing import rows_to_decode
 from MammoDensityLib.preprocessing.orientation import leans_right
 from MammoDensityLib.tissue.field import frame_tissue
@@ -50,6 +53,17 @@ def mask_figures(segmenter: Segmenter, manifest: Path) -> Rows:
     yield "Percent dense: RMSE, bias", f"{np.sqrt(np.mean(errors**2)):.1f}, {errors.mean():+.1f}"
 
 
+def phantom_figures(segmenter: Segmenter) -> Rows:
+    """Means over the four views of three synthetic women."""
+    for percent in (10, 40, 70):
+        random = np.random.default_rng(percent)
+        pictures = [(render(Build(), side, view, percent, 768, random), view) for side, view in VIEWS * 3]
+        found = [_measure(segmenter, Mammogram(each.pixels, ImageInfo("", view=view))) for each, view in pictures]
+        dice = [_dice(tissue.labels == DENSE, each.dense) for tissue, (each, _) in zip(found, pictures, strict=True)]
+        measured = np.mean([tissue.area.percent_dense if tissue.area else 0 for tissue in found])
+        yield f"{percent}%: percent dense, Dice", f"{measured:.1f}, {np.mean(dice):.2f}"
+
+
 def exam_figures(segmenter: Segmenter, manifest: Path) -> Rows:
     """Every image is taken for well positioned. Each is measured again with its view swapped, and with a part cut."""
     random, rows = np.random.default_rng(0), []
@@ -81,6 +95,8 @@ def exam_figures(segmenter: Segmenter, manifest: Path) -> Rows:
     yield "Left against right: Pearson", f"{sides['L'].corr(sides['R']):.3f} ({len(sides)} exams)"
     if exams["category"].notna().any():
         yield "With the readers' category: Spearman", f"{exams['percent'].corr(exams['category'], 'spearman'):.3f}"
+        medians = exams.groupby("category")["percent"].median()
+        yield "Median of each category, from a", ", ".join(f"{median:.0f}" for median in medians)
     yield from ((name, f"{share:.1%}") for name, share in images.select_dtypes(bool).mean().items())
     yield "CPU time an image, median", f"{1000 * images['seconds'].median():.0f} ms"
 
@@ -116,10 +132,13 @@ def _cut(mammogram: Mammogram, tissue: Tissue, random: np.random.Generator) -> M
 def main(arguments: Sequence[str] | None = None) -> None:
     parser = parser_of(__doc__, data=False)
     parser.add_argument("--model", type=Path, default=DEFAULT_TISSUE)
+    parser.add_argument("--phantoms", action="store_true", help="also measure phantoms of 10, 40 and 70%%")
     parser.add_argument("--masks", type=Path, nargs="*", default=[], help="tables of images with drawn masks")
     parser.add_argument("--exams", type=Path, nargs="*", default=[], help="tables of exams with sides and views")
     options = parser.parse_args(arguments)
-    segmenter = Segmenter(options.model)
+    segmenter = Segmenter(named(options.model))
+    if options.phantoms:
+        print(table(["Figure", "Phantoms"], phantom_figures(segmenter)), end="\n\n", flush=True)
     for figures, manifests in ((mask_figures, options.masks), (exam_figures, options.exams)):
         for manifest in manifests:
             print(table(["Figure", manifest.name], figures(segmenter, manifest)), end="\n\n", flush=True)

@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from MammoDensityLib.reports.csv_report import write_csv
+from MammoDensityLib.reports.gallery import write_gallery, write_outlines
 from MammoDensityLib.reports.html_report import write_html
 from MammoDensityLib.reports.json_report import write_json
 from MammoDensityLib.results import Result, Skipped
@@ -33,14 +34,25 @@ def main():
         path, start = options.out / name, time.process_time()
         write(cohort, path)
         print(f"{name:<12} {time.process_time() - start:5.1f} s of CPU time, {path.stat().st_size / 1e6:5.1f} MB")
+    start = time.process_time()
+    write_gallery(cohort, options.out, partial(outlines, options.out))
+    print(f"The gallery's pages take {time.process_time() - start:.1f} s of CPU time")
     print(f"Peak memory {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024:.0f} MB (on Linux)")
     time_structured_reports(options.out)
     if browser.CHROMIUM:
         write_html(result(exam()), options.out / "one.html")
-        for name in ("one.html", "report.html"):
+        for name in ("one.html", "report.html", "index.html", "by-id.gallery.html"):
             start = time.perf_counter()
             browser.screenshot(options.out / name, (options.out / name).with_suffix(".png"))
             print(f"Chromium starts, loads and draws {name} in {time.perf_counter() - start:.1f} s")
+
+
+def outlines(folder, shown, image):
+    """One picture for each view, where a run has one for each image."""
+    path = folder / f"{image.laterality}-{image.view}.jpg"
+    if not path.exists():
+        write_outlines(image, preview(image.laterality == "R", rows=768), path)
+    return path
 
 
 def previews(shown):
