@@ -10,12 +10,22 @@ from typing import TYPE_CHECKING, Any
 from .version import __version__ as __version__
 
 if TYPE_CHECKING:
-    from .api import Analyzer, adapt, analyze, evaluate
+    from .api import Analyzer, adapt, analyze, evaluate, report
     from .cohort.study import StudyResult as Result
     from .errors import MammoDensityError
     from .io.mammogram import ImageInfo, Mammogram
 
-__all__ = ["Analyzer", "ImageInfo", "MammoDensityError", "Mammogram", "Result", "adapt", "analyze", "evaluate"]
+__all__ = [
+    "Analyzer",
+    "ImageInfo",
+    "MammoDensityError",
+    "Mammogram",
+    "Result",
+    "adapt",
+    "analyze",
+    "evaluate",
+    "report",
+]
 
 _HOMES = {
     "Analyzer": "api",
@@ -26,6 +36,7 @@ _HOMES = {
     "adapt": "api",
     "analyze": "api",
     "evaluate": "api",
+    "report": "api",
 }
 
 

@@ -1,20 +1,21 @@
-"""The workflows: analyze, adapt and evaluate. The command line and Slicer's worker only translate to these."""
+"""The workflows: analyze, adapt, evaluate and report. The front ends only translate to these."""
 
-import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import closing
 from copy import copy
 from dataclasses import replace
-from inspect import signature
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from .adaptation.methods import DEFAULT_RIDGE, check_options, parse_mix
-from .cohort.destinations import Destinations
+from .cohort.arguments import as_path, files_among, one_or_several, outputs_and_study, refuse_unknown, take
 from .cohort.overwriting import Outputs
 from .cohort.study import StudyOptions, StudyResult, open_study
-from .cohort.to_files import RunToFiles
+from .cohort.to_files import OutputError, ResultFiles, RunToFiles
 from .errors import MammoDensityError
+from .exams.label_matching import LabelOptions
 from .exams.pattern_hint import pattern_hint
 from .exams.scan import Inventory
 from .exams.visits import check_order
@@ -24,11 +25,13 @@ from .io.tables.manifest import Manifest, read_manifest
 from .io.tables.pattern import manifest_from_paths
 from .io.tables.sheet import Table
 from .pipeline.pipeline import PathLike, Pipeline
-from .progress import SILENT, TERMINAL, Listener
-from .storage.documents import write_json
+from .progress import SILENT, TERMINAL, Listener, Progress
 
 if TYPE_CHECKING:
     from .adaptation.summary import Adaptation
+    from .cohort.incoming import AnalysedStudy
+    from .cohort.labelled_input import LabelledInput
+    from .cohort.store import Store
     from .evaluation.metrics import Evaluation
 
 Models = PathLike | Sequence[PathLike] | None
@@ -59,12 +62,16 @@ class Analyzer:
         scheduler: str | None = None,
         progress: bool | Listener = False,
     ) -> None:
-        self._listener = progress if isinstance(progress, Listener) else TERMINAL if progress else SILENT
+        self._listener = _listener_of(progress)
         self._options: dict[str, Any] = {"level": level, "force": force, "workers": workers, "scheduler": scheduler}
         self._options["notify"] = self._listener.notify if progress else None
-        models = _one_or_several(model)
+        models = one_or_several(model)
         self._pipeline = Pipeline(
-            [*map(_path, models)], None if profile is None else _path(profile), device, readout=readout, **self._options
+            [*map(as_path, models)],
+            None if profile is None else as_path(profile),
+            device,
+            readout=readout,
+            **self._options,
         )
 
     @property
@@ -83,10 +90,8 @@ class Analyzer:
         if (paths is None) == (manifest is None):
             raise MammoDensityError("Give either files and folders, or a manifest.")
         sources = [] if paths is None else [*as_sources(paths)]
-        to = Destinations(**{name: _path(path) for name, path in _take(options, Destinations).items() if path})
-        plan = StudyOptions(**{name: _study_option(name, own) for name, own in _take(options, StudyOptions).items()})
-        _refuse_unknown(options, "analyze")
-        to.check([*_files([manifest, plan.join, plan.decisions]), *self._pipeline.files])
+        to, plan = outputs_and_study(options, "analyze", ["drift"])
+        to.check([*files_among([manifest, plan.join, plan.decisions]), *self._pipeline.files])
         study, notes = open_study(plan, to.json), []
 
         def notify(remark: str) -> None:
@@ -96,7 +101,8 @@ class Analyzer:
         table = _table_of(sources, manifest, plan)
         for note in (*study.notes, *(table.notes if table else ())):
             notify(f"Note: {note}")
-        inventory = to.leave_out_of(self._scan(table or sources), _files([plan.join]))
+        scan = partial(self._pipeline.scan_manifest, table) if table else partial(self._pipeline.scan, sources)
+        inventory = to.leave_out_of(self._scan(scan), files_among([plan.join]))
         check_order(inventory.exams, table.ambiguous_dates if table else {})
         if hint := pattern_hint(inventory.exams):
             notify(f"Note: {hint}")
@@ -113,6 +119,12 @@ class Analyzer:
         run.write(result, inventory)
         return replace(result, notes=tuple(notes))
 
+    def analyze_received(self, store: "Store", study_uid: str, files: Mapping[str, str]) -> "AnalysedStudy":
+        """For the DICOM node: a study's new files, by SOP Instance UID, with what the store has of it."""
+        from .cohort.incoming import analyse_study
+
+        return analyse_study(self._pipeline, store, study_uid, files)
+
     def adapt(
         self,
         table: Table,
@@ -123,10 +135,13 @@ class Analyzer:
         name: str = "",
         ridge: float = DEFAULT_RIDGE,
         warm_start: bool = False,
+        **labels: Any,
     ) -> "Adaptation":
         """Fit a site profile to the labelled exams of ``table``, and write it to ``out``.
 
-        With ``mix``, the site's percentages of a to d such as "10/40/40/10", the exams need no labels.
+        With ``mix``, the site's percentages of a to d such as "10/40/40/10", the exams need no labels. ``labels`` are
+        the options ``labels``, ``labels_on``, ``density_column`` and ``date_order``. With the first, ``table`` is files
+        and folders, or a store.
         """
         from .adaptation.fit import fit_profile
         from .adaptation.labelled import has_area, labelled_exams
@@ -134,11 +149,11 @@ class Analyzer:
         from .adaptation.unlabelled import fit_mix, sample_exams
         from .profile.site_profile import write_profile
 
-        pipeline, out = self._pipeline, _path(out)
+        out = as_path(out)
         check_options(method, ridge, warm_start=warm_start, with_mix=mix is not None)
         shares = None if mix is None else parse_mix(mix)
-        manifest = self._read_for({"--out": out}, table)
-        inventory = self._scan(manifest)
+        given = self._read_for("adapt", {"--out": out}, table, labels, unlabelled=bool(shares))
+        pipeline, inventory = given.pipeline, self._scan(given.scan)
         exams = (sample_exams if shares else labelled_exams)(inventory, pipeline.scorer.bundles)
         with self._listener.stage("Analysing", "images") as progress:
             outputs = list(pipeline.outputs(exams, progress, areas=not shares and any(map(has_area, exams))))
@@ -160,64 +175,47 @@ class Analyzer:
                     tissue_hash=str(pipeline.summary.tissue_hash),
                 )
         write_profile(out, fit.profile)
-        return outcome_of(fit, out, manifest.notes)
+        return outcome_of(fit, out, given.manifest.notes)
 
     def evaluate(
-        self, table: Table, out: PathLike | None = None, *, by: Sequence[str] = (), compare: Models = ()
+        self, table: Table, out: PathLike | None = None, *, by: Sequence[str] = (), compare: Models = (), **labels: Any
     ) -> "Evaluation":
-        """Measure the model against the labels of ``table``. The folder ``out`` gets metrics.json and report.html."""
-        from .evaluation.breakdown import check_group_count, find_columns
-        from .evaluation.collect import Collector
-        from .evaluation.labelled_exams import has_label, select
-        from .evaluation.metrics import evaluate
+        """Measure the model against labels, given as for :meth:`adapt`.
 
-        pipeline = self._pipeline
-        files = [_path(out) / name for name in ("metrics.json", "report.html")] if out else []
-        manifest = self._read_for({path.name: path for path in files}, table)
-        columns = find_columns(_one_or_several(by), manifest.columns)
-        others = [self._to_compare(folder) for folder in dict.fromkeys(map(_path, _one_or_several(compare)))]
-        selection = select(self._scan(manifest), pipeline.scorer.bundles, manifest.notes)
-        for column in columns:
-            check_group_count(column, selection.exams)
-        with_vas = [exam for exam in selection.exams if has_label(exam, "vas")]
-        if others and not (with_vas and "vas" in pipeline.scorer.bundles):
-            raise MammoDensityError("--compare compares VAS models: it needs VAS labels, and a model with a VAS head.")
-        collector = Collector(pipeline.scorer, columns)
-        with self._listener.stage("Analysing", "images") as progress:
-            for exam in pipeline.outputs(selection.exams, progress):
-                collector.add(exam)
-        for other in others:
-            with self._listener.stage("Comparing", "images") as progress:
-                collector.compare_with(other.scorer.bundles["vas"], other.outputs(with_vas, progress, areas=False))
-        evaluation = evaluate(collector, selection, pipeline.summary)
-        if files:
-            from .reports.evaluation_report import write_report
+        The folder ``out`` gets metrics.json, report.html and exams.csv.
+        """
+        from .cohort.evaluation_run import FILES, EvaluationRun
 
-            write_json(files[0], evaluation.to_dict())
-            write_report(evaluation, files[1])
-        return evaluation
+        folder = as_path(out) if out else None
+        given = self._read_for("evaluate", {name: folder / name for name in FILES} if folder else {}, table, labels)
+        folders = dict.fromkeys(map(as_path, one_or_several(compare)))
+        others = [Pipeline(each, None, self._pipeline.device, **self._options) for each in folders]
+        return EvaluationRun(given, one_or_several(by), others, self._listener).run(self._scan(given.scan), folder)
 
-    def _read_for(self, outputs: Mapping[str, Path], table: Table) -> Manifest:
-        """The table, once it is sure that the outputs can be written and will cost no input."""
-        guard = Outputs(outputs)
-        guard.check([*_files([table]), *self._pipeline.files])
-        manifest = read_manifest(table)
-        for info in manifest.images:
+    def _read_for(
+        self, workflow: str, outputs: Mapping[str, Path], table: Table, labels: dict[str, Any], unlabelled: bool = False
+    ) -> "LabelledInput":
+        """The labelled images, once it is sure that the outputs can be written and will cost no input."""
+        from .cohort.labelled_input import LabelledInput, labelled_input
+
+        options, guard = LabelOptions(**take(labels, LabelOptions)), Outputs(outputs)
+        refuse_unknown(labels, workflow)
+        guard.check([*files_among([table, options.labels]), *self._pipeline.files])
+        folders = isinstance(table, list | tuple) or any(map(Path.is_dir, files_among([table])))
+        if options.labels is not None or (unlabelled and folders):
+            given = labelled_input([*map(as_path, one_or_several(table))], options, self._pipeline, self._listener)
+        elif folders or options.labels_on or options.density_column:
+            raise MammoDensityError("Give a manifest, or else images and a table of their labels (--labels TABLE).")
+        else:
+            given = LabelledInput(read_manifest(table, date_order=options.date_order), self._pipeline)
+        for info in given.manifest.images:
             guard.keep(Path(info.path))
-        return manifest
+        return given
 
-    def _scan(self, inputs: Manifest | list[Any]) -> Inventory:
+    def _scan(self, scan: Callable[[Progress], Inventory]) -> Inventory:
         self._pipeline.check_resources()
         with self._listener.stage("Reading headers", "files") as progress:
-            if isinstance(inputs, Manifest):
-                return self._pipeline.scan_manifest(inputs, progress)
-            return self._pipeline.scan(inputs, progress)
-
-    def _to_compare(self, folder: PathLike) -> Pipeline:
-        other = Pipeline(folder, None, self._pipeline.device, **self._options)
-        if "vas" not in other.scorer.bundles:
-            raise MammoDensityError(f"--compare takes a VAS model; {folder} has no VAS head.")
-        return other
+            return scan(progress)
 
 
 def analyze(
@@ -245,32 +243,50 @@ def analyze(
 
 def adapt(table: Table, out: PathLike = "site.json", **options: Any) -> "Adaptation":
     """Calibrate to a site. ``options`` are those of :class:`Analyzer` and :meth:`Analyzer.adapt`."""
-    analyzer, own = _analyzer(options), _take(options, Analyzer.adapt)
-    _refuse_unknown(options, "adapt")
-    return analyzer.adapt(table, out, **own)
+    return _analyzer(options).adapt(table, out, **options)
 
 
 def evaluate(table: Table, out: PathLike | None = None, **options: Any) -> "Evaluation":
     """Measure a model against labels. ``options`` are those of :class:`Analyzer` and :meth:`Analyzer.evaluate`."""
-    analyzer, own = _analyzer(options), _take(options, Analyzer.evaluate)
-    _refuse_unknown(options, "evaluate")
-    return analyzer.evaluate(table, out, **own)
+    return _analyzer(options).evaluate(table, out, **options)
+
+
+def report(source: PathLike, *, progress: bool | Listener = False, **options: Any) -> StudyResult:
+    """The exams of a store or of a result's JSON, with the ``alarms`` of their scanners. It needs no model.
+
+    ``options`` are the command line's: the outputs, such as ``csv`` and ``drift``, and those of a study.
+    """
+    from .cohort.drift import drift_of, point_of
+    from .cohort.results_file import ResultsFile
+    from .cohort.store import Store, is_store
+
+    source, listener = as_path(source), _listener_of(progress)
+    to, plan = outputs_and_study(options, "report", ["sr", "seg", "capture", "evidence", "masks", "gallery", "pattern"])
+    to.check(files_among([source, plan.join, plan.decisions]))
+    study = open_study(plan, None if source.is_dir() else source)
+    if is_store(source):
+        with closing(Store(source)) as store:
+            stored = store.result()
+    elif source.is_dir():
+        raise MammoDensityError(f"{source} is no store. Give the --store of serve, or the --json of analyze.")
+    else:
+        stored = ResultsFile(source).whole()
+    notes = tuple(f"Note: {note}" for note in (*study.notes, *study.follow_decisions(stored)))
+    for note in notes:
+        listener.notify(note)
+    drift = drift_of(point_of(exam, stored.model) for exam in stored.exams)
+    result = replace(study.finish(stored), notes=notes, alarms=drift.alarms)
+    if failures := [*ResultFiles(to, listener, drift=drift).write(result)]:
+        raise OutputError("\n".join(failures), result)
+    return result
+
+
+def _listener_of(progress: bool | Listener) -> Listener:
+    return progress if isinstance(progress, Listener) else TERMINAL if progress else SILENT
 
 
 def _analyzer(options: dict[str, Any], *first: Any) -> Analyzer:
-    return Analyzer(*first, **_take(options, Analyzer))
-
-
-def _take(options: dict[str, Any], taker: Callable[..., object]) -> dict[str, Any]:
-    """Remove the options that ``taker`` has a parameter for, and return them."""
-    return {name: options.pop(name) for name in signature(taker).parameters if name in options}
-
-
-def _refuse_unknown(options: Mapping[str, Any], workflow: str) -> None:
-    if options:
-        raise MammoDensityError(
-            f"{workflow} has no option {', '.join(options)}. `mammodensity {workflow} -h` lists them."
-        )
+    return Analyzer(*first, **take(options, Analyzer))
 
 
 def _table_of(sources: list[Any], manifest: Table, plan: StudyOptions) -> Manifest | None:
@@ -279,25 +295,3 @@ def _table_of(sources: list[Any], manifest: Table, plan: StudyOptions) -> Manife
     if manifest is not None or not all(isinstance(source, str) for source in sources):
         raise MammoDensityError("A pattern reads the names of files and folders, so it goes with those alone.")
     return manifest_from_paths(sources, plan.pattern, date_order=plan.date_order)
-
-
-def _study_option(name: str, value: Any) -> Any:
-    if name == "join" or value is None or isinstance(value, str):
-        return value
-    if not isinstance(value, os.PathLike):
-        raise MammoDensityError(f"The option {name} must be text; found {type(value).__name__}.")
-    return os.fspath(value)
-
-
-def _one_or_several(value: Any) -> list[Any]:
-    return [*value] if isinstance(value, Iterable) and not isinstance(value, str) else [value] if value else []
-
-
-def _path(path: object) -> Path:
-    if not isinstance(path, str | os.PathLike):
-        raise MammoDensityError(f"Expected the path of a file or folder; found {type(path).__name__}.")
-    return Path(path).expanduser()
-
-
-def _files(inputs: Iterable[object]) -> list[Path]:
-    return [Path(each) for each in inputs if isinstance(each, str | os.PathLike)]

@@ -10,6 +10,7 @@ WORDING = {
     "d": "extremely dense",
 }
 
+PRODUCT = "MammoDensity"
 RESEARCH_ONLY = "Research use only. Not a medical device."
 VAS_SOURCE_WORDING = {
     "categories": "derived from BI-RADS categories; no VAS reader has validated it",

@@ -10,6 +10,7 @@ _PACKAGES = {  # By module: the package's name, and what pip needs to install it
     "monai": ("MONAI", ".[train]"),
     "sklearn": ("scikit-learn", ".[train]"),
     "distributed": ("Dask", ".[dask]"),
+    "pynetdicom": ("pynetdicom", ".[pacs]"),
     "openpyxl": ("openpyxl", "."),
 }
 

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 Code = Literal[
-    "unfamiliar", "unseen_kind", "unseen_manufacturer",
+    "unfamiliar", "unseen_kind", "unseen_manufacturer", "unseen_scanner",
     "breasts_disagree", "views_disagree", "changed",
     "cut_off", "wrong_view", "nonstandard_view", "tiled", "implant",
     "polarity", "on_its_side", "no_window", "screen_save", "lone_slice", "missing_slices", "impossible_size",
-    "lost_images", "grouping", "uncalibrated_level", "forced", "other",
+    "lost_images", "missing_views", "grouping", "shared_id", "uncalibrated_level", "forced", "other",
 ]  # fmt: skip
 
 # How the sentences begin that were stored without a code: in results by 0.1.0, and in scenes' images by 0.2.0.

@@ -148,6 +148,9 @@ class ImageResult:
     force_n: float | None = None
     kvp: float | None = None
     pixel_hash: str | None = None
+    station_name: str | None = None
+    serial_number: str | None = None
+    software_version: str | None = None
 
     @property
     def likely_view(self) -> str | None:
@@ -163,10 +166,28 @@ class BreastResult:
 
 
 @dataclass(frozen=True)
+class ModelSummary:
+    """``hashes`` identifies the model behind each head; ``notes`` are its limits and terms of use.
+
+    ``tissue`` is the name of the tissue model. ``profile_hash`` tells apart two site profiles of one name.
+    """
+
+    name: str
+    version: str
+    profile: str | None = None
+    hashes: Mapping[str, str] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+    tissue_hash: str | None = None
+    tissue: str | None = None
+    profile_hash: str | None = None
+
+
+@dataclass(frozen=True)
 class ExamResult:
     """``review`` lists the reasons that a person should look, unfamiliar images first.
 
-    ``review_codes`` has the code of each.
+    ``review_codes`` has the code of each. Only an exam of a store that was analysed with another model or profile than
+    the store's latest has a ``model`` of its own.
     """
 
     id: str
@@ -181,6 +202,8 @@ class ExamResult:
     area: Area | None = None
     change: Change | None = None
     review_codes: tuple[str, ...] = ()
+    accession_number: str | None = None
+    model: ModelSummary | None = None
 
     def __post_init__(self) -> None:
         if len(self.review_codes) != len(self.review):
@@ -210,22 +233,6 @@ class ExamResult:
 class Skipped:
     path: str
     reason: str
-
-
-@dataclass(frozen=True)
-class ModelSummary:
-    """``hashes`` identifies the model behind each head; ``notes`` are its limits and terms of use.
-
-    ``tissue`` is the name of the tissue model.
-    """
-
-    name: str
-    version: str
-    profile: str | None = None
-    hashes: Mapping[str, str] = field(default_factory=dict)
-    notes: tuple[str, ...] = ()
-    tissue_hash: str | None = None
-    tissue: str | None = None
 
 
 @dataclass(frozen=True)

@@ -3,10 +3,18 @@
 import argparse
 import os
 import sys
-from dataclasses import fields
+from dataclasses import fields, replace
 from importlib import import_module
+from pathlib import Path
 
+from MammoDensityLib.cli.options import labelled_images
+from MammoDensityLib.cohort.store import is_store
 from MammoDensityLib.errors import MammoDensityError
+from MammoDensityLib.exams.label_matching import LabelOptions, images_in, match_labels
+from MammoDensityLib.io.mammogram import Labels
+from MammoDensityLib.io.tables.manifest import Manifest
+from MammoDensityLib.pipeline.safe_headers import read_info_safely
+from MammoDensityLib.progress import progress_bar
 
 from .engine.checkpoint import check_resumable
 from .engine.process_group import join_process_group, under_torchrun
@@ -48,9 +56,28 @@ def _train(options: argparse.Namespace) -> None:
     if under_torchrun() and not recipe.multi_process:
         raise MammoDensityError("This recipe runs in one process: start it without torchrun.")
     out = options.out.resolve()
-    tables, cache = tuple(options.manifest), options.cache or out.parent / f"{out.name}-cache"
+    tables, cache = _tables(options), options.cache or out.parent / f"{out.name}-cache"
     with join_process_group(options.device) as group:
         run = Run(tables, options.out, cache, group, options.workers, options.resume, options.skip_unusable)
         group.on_leader(lambda: claim_folders(run))
         group.on_leader(lambda: check_resumable(run, recipe))  # Before the images are decoded, which can take hours.
         fit.train(recipe, run)
+
+
+def _tables(options: argparse.Namespace) -> tuple[Path | Manifest, ...]:
+    """Of a table of labels, only the images that it gives one."""
+    given, keywords = labelled_images(options)
+    if options.manifest:
+        return tuple(given)
+    if any(map(is_store, given)):
+        raise MammoDensityError(
+            "Training needs the images, and a store keeps no pixels. `mammodensity adapt` takes one."
+        )
+    labels = LabelOptions(**keywords)
+    table = labels.read()
+    with progress_bar("Reading headers", "files") as progress:
+        manifest, said = match_labels(table, images_in(given, read_info_safely, progress), labels)
+    if os.environ.get("RANK", "0") == "0":
+        print(said, *manifest.notes, sep="\n")
+    images = [info for info in manifest.images if replace(info.labels, row=None) != Labels()]
+    return (replace(manifest, images=tuple(images or manifest.images)),)

@@ -16,7 +16,7 @@ from .client import WorkerClient
 from .job import Job
 from .scene.results import StoredResult
 
-_SUFFIXES = {"json": ".json", "csv": ".csv", "html": ".html", "sr": None}
+_SUFFIXES = {"json": ".json", "csv": ".csv", "html": ".html", "sr": None, "capture": None, "seg": None}
 
 
 def check_target(kind: str, path: str) -> None:

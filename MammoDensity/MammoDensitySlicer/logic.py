@@ -143,7 +143,7 @@ class MammoDensityLogic(ScriptedLoadableModuleLogic):
         return self.worker.submit(request, store, fill=partial(send_voxels, chosen.images), ends_with_scene=True)
 
     def export(self, kind: str, path: PathLike, study: Study | None = None) -> Job:
-        """``kind`` is json, csv or html for a file, or sr for a folder that gets a DICOM structured report."""
+        """``kind`` is json, csv or html for a file, or sr, capture or seg for a folder that gets DICOM files."""
         exports.check_target(kind, _absolute(path))
         masks, stored = self.masks.of(study), _stored(study)
         previews = previews_with_edits(stored, masks)

@@ -171,6 +171,7 @@ def profile_of(
         pixel_hashes=_distinct(image.pixel_hash for exam in exams for image in exam.images),
         look=appearance,
         area=area,
+        scanner_models=_distinct(image.info.scanner_model for exam in exams for image, _ in counted_images(exam)),
     )
 
 

@@ -12,12 +12,15 @@ from ..categories import RESEARCH_ONLY
 from ..errors import MammoDensityError
 from ..pipeline.process_pool import start_decoder_early
 from ..version import __version__
-from . import adapt, analyze, demo, evaluate, export_model, train
+from . import adapt, analyze, demo, evaluate, export_model, report, retrieve, serve, train
 
 _COMMANDS = {
     "analyze": analyze,
     "adapt": adapt,
     "evaluate": evaluate,
+    "report": report,
+    "serve": serve,
+    "retrieve": retrieve,
     "demo": demo,
     "export-model": export_model,
     "train": train,
@@ -37,7 +40,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     options = parser.parse_args(arguments)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # A patient's name need not fit the terminal's encoding.
-    if options.run in (analyze.run, adapt.run, evaluate.run) and options.workers != 0:
+    if options.run in (analyze.run, adapt.run, evaluate.run, serve.run) and options.workers != 0:
         start_decoder_early()
     gc.set_threshold(20_000)  # The imports would otherwise be searched for garbage many times over.
     atexit.register(gc.freeze)  # Collecting the libraries' objects would delay the exit noticeably.

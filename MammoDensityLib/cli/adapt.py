@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from ..adaptation.methods import DEFAULT_RIDGE, METHODS
 from ..categories import RESEARCH_ONLY
-from .options import add_model_options, analyzer_from
+from .options import add_label_options, add_model_options, analyzer_from, labelled_images
 
 if TYPE_CHECKING:
     from ..adaptation.summary import Adaptation, Table
@@ -17,7 +17,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--manifest",
         type=Path,
-        required=True,
         metavar="TABLE",
         help="images with density, vas, percent_dense or tissue_mask; with --mix, any",
     )
@@ -45,17 +44,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--warm-start", action="store_true", help="finetune from the model's own last layer")
     add_model_options(parser)
+    add_label_options(parser)
 
 
 def run(options: argparse.Namespace) -> int:
+    images, labels = labelled_images(options, need_labels=not options.mix)
     adaptation = analyzer_from(options).adapt(
-        options.manifest,
+        images,
         options.out,
         mix=options.mix and " ".join(options.mix),
         method=options.method,
         name=options.name,
         ridge=options.ridge,
         warm_start=options.warm_start,
+        **labels,
     )
     print(_text(adaptation))
     return 0

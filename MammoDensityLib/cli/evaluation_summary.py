@@ -52,6 +52,10 @@ def _birads(birads: BiradsAssessment, level: float) -> Iterator[str]:
         f"{name} {one.recall.value:.2f} of {one.exams:,}" for name, one in birads.categories.items() if one.exams
     )
     yield f"  {'Recall':<16}{', '.join(recalls)}"
+    for other in birads.compared:
+        yield f"  Minus {other.model}, on the {other.exams:,} exams that both scored"
+        for name in ("Linear kappa", "Accuracy", "Log loss", "Coverage", "Set size"):
+            yield f"    {name:<14}{other.difference[name.lower().replace(' ', '_')]:+.2f}"
 
 
 def _vas(vas: VasAssessment, level: float) -> Iterator[str]:

@@ -11,12 +11,6 @@ _KEYWORDS = (
 
 
 def add_study_options(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--pattern",
-        metavar="TEXT",
-        help='take fields from each path below the folder, as in "{patient_id}/{exam_id}/{laterality}_{view}.png"; '
-        "also {study_date}, and * for the rest",
-    )
     parser.add_argument("--date-order", choices=("dmy", "mdy", "ymd"), help="how to read a date such as 03/04/2020")
     add = parser.add_argument_group("one row a woman", "These shape the table of --csv-patients.").add_argument
     add("--join", type=Path, metavar="SHEET", help="your own table, with a row for each woman")
@@ -30,4 +24,4 @@ def add_study_options(parser: argparse.ArgumentParser) -> None:
 
 
 def study_keywords(options: argparse.Namespace) -> dict[str, Any]:
-    return {name: getattr(options, name) for name in _KEYWORDS}
+    return {name: getattr(options, name) for name in _KEYWORDS if name in options}

@@ -8,6 +8,7 @@ from importlib import import_module
 from pathlib import Path
 
 from ..extras import require
+from .options import add_label_options
 
 _MOST_WORKERS = 32
 _LIBRARY = Path(__file__).parents[1]
@@ -20,7 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     recipes = ", ".join(sorted(path.stem for path in _TRAINING.glob("recipes/*.toml")))
     add = parser.add_argument
     add("--recipe", required=True, metavar="NAME|FILE", help=f"{recipes}, or a TOML file")
-    add("--manifest", required=True, type=Path, nargs="+", action="extend", metavar="TABLE", help="labelled images")
+    add("--manifest", type=Path, nargs="+", action="extend", metavar="TABLE", help="labelled images")
     add("--out", required=True, type=Path, metavar="DIR", help="becomes the model folder")
     add("--resume", action="store_true", help="go on from the checkpoint in DIR, if there is one")
     add("--cache", type=Path, metavar="DIR", help="for preprocessed images (default: DIR-cache, beside the model)")
@@ -42,6 +43,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--precision", choices=("auto", "fp32", "fp16", "bf16"), help="auto: by the device and the recipe")
     add("--seed", type=int, metavar="N", help="for the split, the first weights and the sampling")
     add("--licence", metavar="TEXT", help="the model's terms of use, which follow from those of its data")
+    add_label_options(parser, stores=False)
 
 
 def run(options: argparse.Namespace) -> int:

@@ -14,6 +14,7 @@ from ..io.tables.sheet import column_key
 from ..pipeline.review import with_change
 from ..pipeline.spool import LazyExams, collect
 from ..results import Change, ExamResult, ImageResult, ModelSummary
+from ..storage.digests import digest
 from .repeatability import Agreement, Noise, released_noise
 
 _SCANNER_COLUMNS = {"manufacturer", "scanner", "scannermodel", "machine", "machineid"}
@@ -46,6 +47,8 @@ class Visit(NamedTuple):
     day: int | None
     views: tuple[View, ...]
     values: Sequence[float]
+    own_model: str | None = None
+    shared_id: bool = False
 
     def value(self, measure: int, view: int) -> float:
         return self.values[measure * len(self.views) + view]
@@ -89,12 +92,12 @@ class History:
 
     def change(self, visit: Visit, visits: Sequence[Visit], wanted: Wanted = lambda _: True) -> Change | None:
         """Since the latest earlier exam that has one of the ``wanted`` views in common with this one."""
-        if not visit.day:
+        if not visit.day or visit.shared_id:
             return None
         places = {view[:2]: place for place, view in enumerate(visit.views) if wanted(view)}
         unshared = None
         for index in reversed(range(bisect_left(visits, _order(visit), key=_order))):
-            if (prior := visits[index]).position in self._rejected:
+            if (prior := visits[index]).position in self._rejected or prior.shared_id:
                 continue
             days = visit.day - (prior.day or 0)
             if pairs := [(old, places[view[:2]]) for old, view in enumerate(prior.views) if view[:2] in places]:
@@ -104,7 +107,7 @@ class History:
 
     def _compare(self, prior: Visit, visit: Visit, days: int, pairs: Sequence[tuple[int, int]]) -> Change:
         views = [(prior.views[old], visit.views[new]) for old, new in pairs]
-        unlike = _unlike(views)
+        unlike = _unlike(views) if prior.own_model == visit.own_model else "the model or the site profile changed"
         (vas, vas_limit), (dense, dense_limit) = (
             _difference(
                 [(prior.value(measure, old), visit.value(measure, new)) for old, new in pairs],
@@ -137,7 +140,8 @@ class History:
         if views and not views[0].unfamiliar:  # Unfamiliar images count only where all are.
             for values, agreement in zip((vas, dense), self._agreements, strict=True):
                 agreement.add({view[:2]: x for view, x in zip(views, values, strict=True) if not isnan(x)})
-        return Visit(position, exam.id, _day(exam.study_date), views, array("d", vas + dense))
+        marks = digest(exam.model) if exam.model else None, "shared_id" in exam.review_codes
+        return Visit(position, exam.id, day_of(exam.study_date), views, array("d", vas + dense), *marks)
 
 
 class LinkedExams(LazyExams):
@@ -206,7 +210,7 @@ def _means(values: list[float], groups: Sequence[Sequence[int]]) -> list[float]:
     return [sum(values[position] for position in group) / len(group) for group in groups]
 
 
-def _day(text: str | None) -> int | None:
+def day_of(text: str | None) -> int | None:
     try:
         return date.fromisoformat(text).toordinal() if text else None
     except (TypeError, ValueError):  # A caller's own ImageInfo may hold anything.

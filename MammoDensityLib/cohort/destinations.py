@@ -11,12 +11,14 @@ from ..exams.scan import Inventory
 from ..io.mammogram import info_of
 from ..reports.csv_report import skipped_path
 from ..reports.names import (
+    CAPTURE_SUFFIX,
     EVIDENCE_SUFFIX,
     GALLERY_INDEX,
     GALLERY_PICTURES,
     GALLERY_SUFFIX,
     MASK_SUFFIX,
     OUTLINES_SUFFIX,
+    SEG_SUFFIX,
     SR_SUFFIX,
 )
 from ..storage.writable import can_write, check_writable
@@ -40,18 +42,22 @@ class Destinations:
     masks: Path | None = None
     csv_patients: Path | None = None
     gallery: Path | None = None
+    seg: Path | None = None
+    capture: Path | None = None
+    drift: Path | None = None
 
     @cached_property
     def journal(self) -> Path | None:
         """Named after the first output. A run that writes nothing has nothing to resume.
 
-        Tools that send the folder of structured reports to a PACS fail on any other file, so it lies beside that.
+        Tools that send a folder of DICOM objects to a PACS fail on any other file, so it lies beside that.
         """
         if first := self.csv or self.json or self.csv_images or self.html or self.csv_patients:
             return first.with_suffix(_JOURNAL_SUFFIX)
-        if (pictures := self.evidence or self.gallery) and not self.sr:
+        dicom = self.sr or self.seg or self.capture
+        if (pictures := self.evidence or self.gallery) and not dicom:
             return pictures / _JOURNAL_IN_FOLDER
-        folder = self.sr or self.masks
+        folder = dicom or self.masks
         beside = folder and Path(f"{folder.resolve()}{_JOURNAL_SUFFIX}")
         return beside if beside and can_write(beside) else None
 
@@ -89,6 +95,7 @@ class Destinations:
             "--csv-images": self.csv_images,
             "--csv-patients": self.csv_patients,
             "--html": self.html,
+            "--drift": self.drift,
             "--gallery": self.gallery and self.gallery / GALLERY_INDEX,
             "the list of skipped files": self.csv and skipped_path(self.csv),
             "the women's skipped files": self.csv_patients and skipped_path(self.csv_patients),
@@ -108,6 +115,7 @@ class Destinations:
     @cached_property
     def _folders(self) -> list[tuple[Path, str]]:
         folders = [(self.sr, SR_SUFFIX), (self.evidence, EVIDENCE_SUFFIX), (self.masks, MASK_SUFFIX)]
+        folders += (self.seg, SEG_SUFFIX), (self.capture, CAPTURE_SUFFIX)
         folders += (self.gallery, GALLERY_SUFFIX), (self.gallery and self.gallery / GALLERY_PICTURES, OUTLINES_SUFFIX)
         return [(folder, suffix) for folder, suffix in folders if folder]
 

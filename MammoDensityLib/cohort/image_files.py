@@ -13,12 +13,14 @@ from ..results import ExamResult, ImageResult, Skipped
 class ImageFiles:
     """Written while a run goes on, because a cohort's previews are too large to keep.
 
-    ``failures`` gathers the images that were analysed but got no file. ``claimed`` are the files of this run's exams.
+    ``failures`` gathers the images that were analysed but got no file, and ``refused`` those that can have none, as a
+    PNG has no DICOM study to file it in. ``claimed`` are the files of this run's exams.
     """
 
     def __init__(self, folder: Path, suffix: str) -> None:
         self.folder, self._suffix = folder, suffix
         self.failures: list[Skipped] = []
+        self.refused: list[Skipped] = []
         self.claimed: set[Path] = set()
         self._by_hash: dict[str, set[str]] = defaultdict(set)
         with suppress(OSError):

@@ -17,10 +17,11 @@ _PAGE = rb"<!DOCTYPE html>.*?<title>%s[^<]* MammoDensity</title>"
 _SKIPPED = _CSV + rb"path,reason\r"
 _OWN_STARTS = {
     "--json": _JSON + rb'("notice": "[^"]*",\s*)?"model"',
-    "--csv": _CSV + _EXAMS + rb"images,(?![^\r]*,missing_reason,)",
+    "--csv": _CSV + _EXAMS + rb"images,(?![^\r]*,(missing_reason,|discordance\r))",
     "--csv-images": _CSV + _EXAMS + rb"path,",
     "--csv-patients": _CSV + rb"[^\r]*,(mammodensity_)?missing_reason,",
     "--html": _PAGE % b"Breast density",
+    "--drift": _JSON + rb'"alarms"',
     "--gallery": _PAGE % b"Gallery",
     "the list of skipped files": _SKIPPED,
     "the women's skipped files": _SKIPPED,
@@ -28,6 +29,7 @@ _OWN_STARTS = {
     "the journal": rb'[\s\0]*(\{"format_version":\d+,"(check|key|settings)|[^\n]*\Z)',  # A power cut can leave zeros.
     "--out": _JSON + rb'"name"',
     "metrics.json": _JSON + rb'"mammodensity"',
+    "exams.csv": _CSV + _EXAMS + rb"[^\r]*,(mammodensity_)*discordance\r",
     "report.html": _PAGE % b"Evaluation",
 }
 

@@ -2,9 +2,9 @@
 
 import json
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import takewhile
 from pathlib import Path, PureWindowsPath
@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from ..errors import MammoDensityError
+from ..pipeline.spool import collect
 from ..reasons import open_codes
 from ..reports.review_order import Rank, rank
 from ..results import FORMAT_VERSION, BiradsResult, ExamResult, ImageResult, Result
@@ -70,6 +71,10 @@ class ResultsFile:
         """Of this exam alone."""
         return self._parsed([json.loads(zlib.decompress(entry.packed))])
 
+    def whole(self) -> Result:
+        exams = collect(self.result(entry).exams[0] for entry in self.entries)
+        return replace(self._parsed([], self._document["skipped"]), exams=exams)
+
     def prior(self, exam: ExamResult) -> ExamResult | None:
         """The exam that its change is measured against, or else the woman's latest earlier one."""
         own = [entry for entry in self.entries if exam.patient_id and entry.patient_id == exam.patient_id]
@@ -114,8 +119,8 @@ class ResultsFile:
             packed=zlib.compress(json.dumps(found).encode(), 1),
         )
 
-    def _parsed(self, exams: list[Any]) -> Result:
-        document = self._document | {"exams": exams, "skipped": []}
+    def _parsed(self, exams: list[Any], skipped: Sequence[Any] = ()) -> Result:
+        document = self._document | {"exams": exams, "skipped": skipped}
         return parse_document(Result, document, what=f"The results {self.path}", newest=FORMAT_VERSION)
 
 

@@ -19,6 +19,7 @@ from ..results import Result
 from ..storage.documents import NOT_STORED
 from .change import LinkedExams, linked
 from .decisions import Decisions, decisions_path, readings_path
+from .drift import Alarm
 from .exam_choice import Choice
 from .matching import Cohort, images_of
 from .patient_table import PatientTable, StudyPlan
@@ -48,9 +49,10 @@ class StudyOptions:
 
 @dataclass(frozen=True, eq=False)
 class StudyResult(Result):
-    """What ``analyze`` returns. Field names are the keys of the JSON."""
+    """What ``analyze`` and ``report`` return. Field names are the keys of the JSON. Only ``report`` has ``alarms``."""
 
     plan: StudyPlan = field(default_factory=StudyPlan, repr=False, metadata=NOT_STORED)
+    alarms: tuple[Alarm, ...] = field(default=(), repr=False, metadata=NOT_STORED)
 
     def to_dataframe(self, level: str = "exam") -> "pandas.DataFrame":
         """A row for each "exam", "image" or "patient", with the columns of the CSV files.

@@ -15,6 +15,7 @@ from ..reports.csv_report import write_csv
 from ..reports.json_report import write_json
 from ..reports.text_report import skipped_lines, summary_text
 from ..results import Result
+from ..storage.documents import write_json as write_document
 from .destinations import Destinations
 from .evidence_folder import EvidenceFolder
 from .image_files import ImageFiles
@@ -23,6 +24,8 @@ from .resumable import run_resumably
 from .study import StudyResult
 
 if TYPE_CHECKING:
+    from ..reports.html_report import Illustrate
+    from .drift import Drift
     from .gallery_folder import GalleryFolder
 
 
@@ -62,7 +65,17 @@ class RunToFiles:
             folders["Cannot write the mask of"] = MaskFolder(self.to.masks)
         if self.to.gallery:
             folders["Cannot draw the outlines of"] = _gallery(self.to.gallery)
+        if self.to.capture or self.to.seg:
+            from .dicom_folders import CaptureFolder, SegmentationFolder  # highdicom is slow to import.
+
+            if self.to.capture:
+                folders["No secondary capture for"] = CaptureFolder(self.to.capture, self.pipeline.summary)
+            if self.to.seg:
+                folders["No segmentation for"] = SegmentationFolder(self.to.seg, self.pipeline.summary)
         result = self._analyse(inventory, [*folders.values()])
+        for heading, folder in folders.items():
+            if folder.refused:
+                self.listener.notify("\n".join(skipped_lines(folder.refused, heading)))
         self._failures += [
             "\n".join(skipped_lines(folder.failures, heading)) for heading, folder in folders.items() if folder.failures
         ]
@@ -72,7 +85,8 @@ class RunToFiles:
         """Write every output that can be written, and then raise for the others."""
         # A mistyped path or a drive that is not mounted must not put empty tables in the place of the last run's.
         if result.exams or any(os.path.isfile(item.path) for item in result.skipped):  # noqa: PTH113
-            self._failures += self._write(result, inventory)
+            illustrate = illustrator(self.pipeline, inventory) if self.to.html else None
+            self._failures += ResultFiles(self.to, self.listener, illustrate).write(result)
         if self._failures:
             raise OutputError("\n".join(self._failures), result)
 
@@ -89,13 +103,31 @@ class RunToFiles:
 
             return run_resumably(self.pipeline, inventory, progress, journal=journal, folders=folders)
 
-    def _write(self, result: StudyResult, inventory: Inventory) -> Iterator[str]:
+
+def illustrator(pipeline: Pipeline, inventory: Inventory) -> "Illustrate":
+    """It analyses an exam again for its pictures."""
+    exams = {(exam.id, info_of(source).path): exam for exam in inventory.exams for source in exam.images}
+    return lambda shown: pipeline.previews_of(exams[shown.id, shown.images[0].path])
+
+
+@dataclass(frozen=True)
+class ResultFiles:
+    """The outputs that a finished result gives. With ``drift``, the HTML has its charts."""
+
+    to: Destinations
+    listener: Listener
+    illustrate: "Illustrate | None" = None
+    drift: "Drift | None" = None
+
+    def write(self, result: StudyResult) -> Iterator[str]:
+        """Yields why an output could not be written, and goes on with the others."""
         writers: list[tuple[Path | None, Callable[[Path], None]]] = [
             (self.to.csv, lambda path: write_csv(result, path)),
             (self.to.json, lambda path: write_json(result, path)),
             (self.to.csv_images, lambda path: write_csv(result, path, per_image=True)),
             (self.to.csv_patients, lambda path: self._write_patients(result, path)),
-            (self.to.html, lambda path: self._write_html(result, path, inventory)),
+            (self.to.html, lambda path: self._write_html(result, path)),
+            (self.to.drift, lambda path: write_document(path, self.drift and self.drift.to_dict())),
             (self.to.gallery, lambda folder: _gallery(folder).write_pages(result)),
             (self.to.sr, lambda folder: self._write_structured_reports(result, folder)),
         ]
@@ -112,16 +144,11 @@ class RunToFiles:
         for remark in result.write_patients(path):
             self.listener.notify(remark)
 
-    def _write_html(self, result: StudyResult, path: Path, inventory: Inventory) -> None:
+    def _write_html(self, result: StudyResult, path: Path) -> None:
         from ..reports.html_report import write_html
 
-        exams = {(exam.id, info_of(source).path): exam for exam in inventory.exams for source in exam.images}
-        write_html(
-            result,
-            path,
-            lambda shown: self.pipeline.previews_of(exams[shown.id, shown.images[0].path]),
-            result.selection() if self.to.csv_patients or result.plan.is_chosen else None,
-        )
+        selection = result.selection() if self.to.csv_patients or result.plan.is_chosen else None
+        write_html(result, path, self.illustrate, selection, self.drift)
 
     def _write_structured_reports(self, result: Result, folder: Path) -> None:
         from ..reports.structured_report import write_structured_reports

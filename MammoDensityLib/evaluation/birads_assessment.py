@@ -15,6 +15,9 @@ from ..statistics.view_agreement import ViewConsistency, view_consistency
 from .cases import Case, birads_arrays, calibrated_on
 from .headline import BiradsFigures, birads_figures
 
+Answers = tuple[np.ndarray, np.ndarray]
+"""The exams' probabilities and sets, each (N, 4)."""
+
 _STANDARD_IMAGES = 4
 
 
@@ -28,6 +31,14 @@ class UnadaptedBirads(BiradsFigures):
 
 
 @dataclass(frozen=True)
+class ComparedBirads(BiradsFigures):
+    """Another model, on the exams that both scored. ``difference`` is ours minus it, from paired draws."""
+
+    model: str
+    difference: Mapping[str, Estimate]
+
+
+@dataclass(frozen=True)
 class BiradsAssessment(BiradsFigures):
     calibrated_on: str | None
     confusion: tuple[tuple[int, ...], ...]
@@ -38,10 +49,13 @@ class BiradsAssessment(BiradsFigures):
     distributions: Distributions
     views: Mapping[str, ViewConsistency]
     without_profile: UnadaptedBirads | None
+    compared: tuple[ComparedBirads, ...] = ()
 
 
-def assess_birads(cases: Sequence[Case], unadapted: Sequence[Case]) -> BiradsAssessment | None:
-    """``unadapted`` holds the same exams scored without the profile, or none."""
+def assess_birads(
+    cases: Sequence[Case], unadapted: Sequence[Case], others: Sequence[tuple[str, Sequence[Case]]] = ()
+) -> BiradsAssessment | None:
+    """``unadapted`` holds the same exams scored without the profile, or none. ``others`` are named models' cases."""
     cases = [case for case in cases if case.birads]
     if not cases:
         return None
@@ -76,6 +90,7 @@ def assess_birads(cases: Sequence[Case], unadapted: Sequence[Case]) -> BiradsAss
             "four": _consistency([case for case in cases if len(case.image_categories) == _STANDARD_IMAGES]),
         },
         without_profile=_without_profile(unadapted, probabilities, sets) if unadapted else None,
+        compared=tuple(filter(None, (_compared(cases, *other) for other in others))),
     )
 
 
@@ -86,19 +101,34 @@ def _consistency(cases: Sequence[Case]) -> ViewConsistency:
 def _without_profile(cases: Sequence[Case], adapted: np.ndarray, adapted_sets: np.ndarray) -> UnadaptedBirads:
     labels, probabilities, sets, patients = birads_arrays(cases)
     before, after = probabilities.argmax(axis=1), adapted.argmax(axis=1)
-    added = adapted_sets.astype(int) - sets
     return UnadaptedBirads(
         **vars(birads_figures(labels, probabilities, sets, patients)),
         distributions=compare_distributions(labels, before, patients),
         kl_t_test=kl_t_test(labels, before, after, patients),
-        change={
-            "accuracy": bootstrap_mean((after == labels).astype(int) - (before == labels), patients),
-            "linear_kappa": bootstrap(
-                lambda rows: linear_kappa(labels[rows], after[rows]) - linear_kappa(labels[rows], before[rows]),
-                patients,
-            ),
-            "log_loss": bootstrap_mean(log_losses(labels, adapted) - log_losses(labels, probabilities), patients),
-            "coverage": bootstrap_mean(added[np.arange(len(labels)), labels], patients),
-            "set_size": bootstrap_mean(added.sum(axis=1), patients),
-        },
+        change=differences(labels, patients, (adapted, adapted_sets), (probabilities, sets)),
     )
+
+
+def _compared(cases: Sequence[Case], model: str, others: Sequence[Case]) -> ComparedBirads | None:
+    theirs = {(case.patient, case.exam): case for case in others if case.birads}
+    if not (shared := [case for case in cases if (case.patient, case.exam) in theirs]):
+        return None
+    labels, probabilities, sets, patients = birads_arrays(shared)
+    other = birads_arrays([theirs[case.patient, case.exam] for case in shared])[1:3]
+    difference = differences(labels, patients, (probabilities, sets), other)
+    return ComparedBirads(**vars(birads_figures(labels, *other, patients)), model=model, difference=difference)
+
+
+def differences(labels: np.ndarray, patients: np.ndarray, first: Answers, second: Answers) -> dict[str, Estimate]:
+    """The first's figures minus the second's, from paired draws of patients."""
+    ours, theirs = first[0].argmax(axis=1), second[0].argmax(axis=1)
+    added = first[1].astype(int) - second[1]
+    return {
+        "accuracy": bootstrap_mean((ours == labels).astype(int) - (theirs == labels), patients),
+        "linear_kappa": bootstrap(
+            lambda rows: linear_kappa(labels[rows], ours[rows]) - linear_kappa(labels[rows], theirs[rows]), patients
+        ),
+        "log_loss": bootstrap_mean(log_losses(labels, first[0]) - log_losses(labels, second[0]), patients),
+        "coverage": bootstrap_mean(added[np.arange(len(labels)), labels], patients),
+        "set_size": bootstrap_mean(added.sum(axis=1), patients),
+    }

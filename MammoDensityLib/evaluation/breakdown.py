@@ -2,8 +2,9 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import accumulate, groupby
 
 from ..categories import CATEGORIES
 from ..errors import MammoDensityError
@@ -18,7 +19,10 @@ from .percent_dense import PercentDenseFigures, figures_by_exam
 
 MOST_GROUPS = 200
 BLANK = "(blank)"
+Cell = str | float | bool | None
 
+_OTHERS = "(others)"
+_MOST_NUMBERS = 8
 _KNOWN_OF_EVERY_IMAGE: dict[str, Callable[[ImageInfo], str | None]] = {
     "manufacturer": lambda info: info.manufacturer,
     "kind": lambda info: info.kind,
@@ -33,18 +37,23 @@ _OTHER_WORDS = {"scanner": "manufacturer", "vendor": "manufacturer", "side": "la
 
 @dataclass(frozen=True)
 class Column:
+    """``written`` is exam or image for a column of that table of ``analyze``, whose values need the analysis."""
+
     name: str
     in_table: bool
+    written: str = ""
 
     def value(self, info: ImageInfo) -> str:
-        cell = info.columns.get(self.name) if self.in_table else _KNOWN_OF_EVERY_IMAGE[self.name](info)
-        text = " ".join((cell or "").split())
-        return BLANK if is_missing(text) else text
+        return _text(info.columns.get(self.name) if self.in_table else _KNOWN_OF_EVERY_IMAGE[self.name](info))
 
 
-def find_columns(typed: Iterable[str], table_columns: Sequence[str]) -> tuple[Column, ...]:
+def find_columns(
+    typed: Iterable[str], table_columns: Sequence[str], of_exams: Sequence[str] = (), of_images: Sequence[str] = ()
+) -> tuple[Column, ...]:
     """Case, spaces and punctuation do not matter, and a column of the table hides a header field of its name."""
-    known = {column_key(name): Column(name, False) for name in _KNOWN_OF_EVERY_IMAGE}
+    known = {column_key(name): Column(name, False, "image") for name in of_images}
+    known |= {column_key(name): Column(name, False, "exam") for name in of_exams}
+    known |= {column_key(name): Column(name, False) for name in _KNOWN_OF_EVERY_IMAGE}
     known |= {column_key(name): Column(name, True) for name in reversed(table_columns)}
     columns = []
     for name in map(str, typed):
@@ -58,6 +67,8 @@ def find_columns(typed: Iterable[str], table_columns: Sequence[str]) -> tuple[Co
 
 
 def check_group_count(column: Column, exams: Iterable[Exam]) -> None:
+    if column.written:
+        return
     count = len({column.value(info_of(image)).casefold() for exam in exams for image in exam.images})
     if count > MOST_GROUPS:
         raise MammoDensityError(
@@ -88,26 +99,57 @@ class Grouping:
     """The images of an exam that share a value are scored as ``analyze`` would score them alone."""
 
     def __init__(self, column: Column, scorer: Scorer) -> None:
-        self._column, self._scorer = column, scorer
+        self.column, self._scorer = column, scorer
         self._spellings: dict[str, str] = {}
-        self._cases: defaultdict[str, list[Case]] = defaultdict(list)
+        self._cases: defaultdict[str | float, list[Case]] = defaultdict(list)
         self._whole_exams = True
 
-    def add(self, exam: ExamOutputs, whole: Case) -> None:
-        parts: defaultdict[str, list[ImageOutputs]] = defaultdict(list)
-        for image in exam.images:
-            value = self._column.value(image.info)
-            parts[self._spellings.setdefault(value.casefold(), value)].append(image)
+    def add(self, exam: ExamOutputs, whole: Case, cells: Sequence[Mapping[str, Cell]] = ()) -> None:
+        """``cells`` are each image's, in the columns that ``analyze`` writes."""
+        column = self.column
+        parts: defaultdict[str | float, list[ImageOutputs]] = defaultdict(list)
+        for place, image in enumerate(exam.images):
+            parts[self._value(cells[place][column.name] if column.written else column.value(image.info))].append(image)
         self._whole_exams &= len(parts) == 1
-        for name, images in parts.items():
+        for value, images in parts.items():
             part = replace(exam, images=tuple(images))
-            case = whole if len(parts) == 1 else case_of(part, self._scorer.score(part))
-            if case.labelled:
-                self._cases[name].append(case)
+            self.put(value, whole if len(parts) == 1 else case_of(part, self._scorer.score(part)))
+
+    def put(self, cell: Cell, case: Case) -> None:
+        if case.labelled:
+            self._cases[self._value(cell)].append(case)
 
     def breakdown(self) -> Breakdown:
-        groups = (_group(name, self._cases[name]) for name in sorted(self._cases, key=_natural_order))
-        return Breakdown(self._column.name, self._whole_exams, tuple(groups))
+        """Numbers of many values fall into quartiles, and texts past the commonest into one group."""
+        numbers = sorted(value for value in self._cases if not isinstance(value, str))
+        texts = sorted(
+            (each for each in self._cases if isinstance(each, str)), key=lambda each: -len(self._cases[each])
+        )
+        parts: list[tuple[str, Sequence[str | float]]] = [
+            (f"{run[0]:.4g}" + f" to {run[-1]:.4g}" * (len(run) > 1), run) for run in self._runs(numbers)
+        ]
+        parts += [(text, [text]) for text in sorted(texts[:MOST_GROUPS], key=_natural_order)]
+        parts += [(_OTHERS, texts[MOST_GROUPS:])] * (len(texts) > MOST_GROUPS)
+        groups = (_group(name, [case for value in values for case in self._cases[value]]) for name, values in parts)
+        return Breakdown(self.column.name, self._whole_exams, tuple(groups))
+
+    def _runs(self, numbers: Sequence[float]) -> list[list[float]]:
+        if len(numbers) <= _MOST_NUMBERS:
+            return [[number] for number in numbers]
+        before = [0, *accumulate(len(self._cases[number]) for number in numbers)]
+        quartile = {number: 4 * count // before[-1] for number, count in zip(numbers, before, strict=False)}
+        return [[*run] for _, run in groupby(numbers, key=quartile.__getitem__)]
+
+    def _value(self, cell: Cell) -> str | float:
+        if isinstance(cell, int | float) and not isinstance(cell, bool):
+            return cell
+        text = _text(str(cell).upper() if isinstance(cell, bool) else cell)
+        return self._spellings.setdefault(text.casefold(), text)
+
+
+def _text(cell: str | None) -> str:
+    text = " ".join((cell or "").split())
+    return BLANK if is_missing(text) else text
 
 
 def by_familiarity(cases: Sequence[Case]) -> Breakdown:

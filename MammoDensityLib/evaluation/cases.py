@@ -27,6 +27,7 @@ class Case:
     flagged: bool
     unfamiliar: bool
     percent_dense: Measured | None = None
+    exam: str = ""
 
     @property
     def labelled(self) -> bool:
@@ -46,6 +47,7 @@ def case_of(outputs: ExamOutputs, result: ExamResult) -> Case:
         flagged=bool(result.review),
         unfamiliar=result.unfamiliar,
         percent_dense=measured(infos, result.images),
+        exam=outputs.id,
     )
 
 

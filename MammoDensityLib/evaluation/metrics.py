@@ -100,7 +100,7 @@ def evaluate(collected: Collector, selection: Selection, model: ModelSummary) ->
         warnings=(),
         fitted_on=tuple(Overlap(kind, name, count) for (kind, name), count in collected.fitted.items() if count),
         counts=counts,
-        birads=assess_birads(cases, collected.unadapted if profile and profile.birads else ()),
+        birads=assess_birads(cases, collected.unadapted if profile and profile.birads else (), collected.compared),
         vas=assess_vas(
             cases, collected.unadapted if profile and profile.vas else (), collected.vas_images, collected.readings
         ),

@@ -78,6 +78,10 @@ class ImageInfo:
     birth_date: str | None = field(default=None, repr=False, metadata=NOT_STORED)
     slices: tuple[tuple[str, str], ...] = ()  # the paths and fingerprints of a projection's other files
     raw_twin: "ImageInfo | InMemory | Mammogram | None" = None  # for the model of raw images, in a run with both kinds
+    accession_number: str | None = None
+    station_name: str | None = None
+    serial_number: str | None = None
+    software_version: str | None = None
 
     @property
     def files(self) -> tuple[str, ...]:

@@ -87,7 +87,10 @@ def _positive_pair(value: Any) -> tuple[float, ...]:
     return pair
 
 
-_TEXTS = ("patient_id", "exam_id", "manufacturer", "scanner_model", "sop_instance_uid", "tissue_mask")
+_TEXTS = (
+    *("patient_id", "exam_id", "accession_number", "sop_instance_uid", "tissue_mask"),
+    *("manufacturer", "scanner_model", "station_name", "serial_number", "software_version"),
+)
 _CONVERSIONS: dict[str, tuple[str, Callable[[Any], object]]] = {
     "laterality": ("L, R or None", _side),
     "kind": (f"one of {', '.join(KINDS)}", lambda value: KINDS[KINDS.index(value)]),

@@ -7,6 +7,7 @@ from ..models.bundle import model_hash, read_bundle
 from ..models.folders import HEAD_WORDING
 from ..profile.site_profile import SiteProfile
 from ..results import ModelSummary
+from ..storage.digests import digest
 from ..uncertainty import site_spread
 from .model_cache import TissueModel
 
@@ -34,6 +35,7 @@ def summarise(
         notes=tuple(dict.fromkeys(notes)),
         tissue_hash=tissue.hash if tissue else None,
         tissue=tissue.folder.name if tissue else None,
+        profile_hash=digest(profile) if profile else None,
     )
 
 

@@ -1,8 +1,9 @@
 """The one pipeline: files -> images -> network input -> raw outputs -> results."""
 
 import os
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from contextlib import closing
+from copy import copy
 from dataclasses import replace
 from functools import cached_property
 from numbers import Real
@@ -12,7 +13,7 @@ from typing import Any, cast
 from ..errors import MammoDensityError
 from ..exams.lost_views import with_other_files
 from ..exams.scan import Inventory, scan, scan_manifest
-from ..io.mammogram import Exam
+from ..io.mammogram import Exam, ImageInfo, info_of
 from ..io.read import read_info
 from ..io.tables.manifest import Manifest
 from ..models.bundle import read_bundle
@@ -23,6 +24,7 @@ from ..profile.site_profile import read_profile
 from ..progress import Progress, counter
 from ..results import ExamResult, Preview, Result, Skipped
 from ..storage.digests import code_digest, digest
+from ..tissue.areas import with_percent
 from .decode import Decoder, takes_raw
 from .local import MOST_WORKERS, Notify, run_locally
 from .model_cache import ModelChoice, Models, on_scale_of, portable, split_off_tissue
@@ -81,12 +83,8 @@ class Pipeline:
         self._choice = ModelChoice(portable(folders.values()), hashes, digest(bundles), device)
         self._specs = tuple(dict.fromkeys(own.preprocessing for own in bundles.values() if not takes_raw(own)))
         self._raw_specs = tuple(dict.fromkeys(own.preprocessing for own in bundles.values() if takes_raw(own)))
-        self._scanning: dict[str, Any] = {
-            "force": force,
-            "raw": not self._specs,
-            "raw_twins": bool(self._raw_specs),
-            "read": read_info if workers == 0 else read_info_safely,
-        }
+        self._known: Mapping[str, ImageOutputs] = {}
+        self._scanning: dict[str, Any] = {"force": force, "raw": not self._specs, "raw_twins": bool(self._raw_specs)}
 
     @cached_property
     def models(self) -> Models:
@@ -102,11 +100,30 @@ class Pipeline:
         elif self._choice.device not in ("auto", "cpu"):
             self._choice.load()
 
+    def knowing(self, images: Mapping[str, ImageOutputs]) -> "Pipeline":
+        """A pipeline that reads no file at these paths, and takes what this model gave for them before."""
+        other = copy(self)
+        other._known = images
+        return other
+
+    def on_own_scale(self, image: ImageOutputs) -> ImageOutputs:
+        """With the area that this site profile gives, whichever one it was measured under."""
+        if image.area is None or image.model_percent_dense is None:
+            return image
+        return replace(
+            image, area=with_percent(image.area, 100 * self._tissue.scale.share(image.model_percent_dense / 100))
+        )
+
+    def read_header(self, path: str) -> ImageInfo:
+        if path in self._known:
+            return self._known[path].info
+        return read_info(path) if self.workers == 0 else read_info_safely(path)
+
     def scan(self, sources: Any, progress: Progress | None = None) -> Inventory:
-        return scan(sources, progress=progress, **self._scanning)
+        return scan(sources, progress=progress, read=self.read_header, **self._scanning)
 
     def scan_manifest(self, manifest: Manifest, progress: Progress | None = None) -> Inventory:
-        return scan_manifest(manifest, progress=progress, **self._scanning)
+        return scan_manifest(manifest, progress=progress, read=self.read_header, **self._scanning)
 
     def outputs(
         self, exams: Sequence[Exam], progress: Progress | None = None, *, areas: bool = True
@@ -136,11 +153,18 @@ class Pipeline:
     def stream(
         self, exams: Sequence[Exam], previews: bool, tick: Callable[[], None], *, areas: bool = True
     ) -> Generator[ExamOutputs, None, None]:
-        with closing(self._images(exams, self.decoder(previews, areas=areas))) as stream:
+        known = self._known
+        new = (
+            [replace(e, images=tuple(i for i in e.images if info_of(i).path not in known)) for e in exams]
+            if known
+            else exams
+        )
+        with closing(self._images(new, self.decoder(previews, areas=areas))) as stream:
             for exam in exams:
                 outcomes = []
-                for _ in exam.images:
-                    outcomes.append(next(stream))
+                for info in map(info_of, exam.images):
+                    kept = known.get(info.path)
+                    outcomes.append(self.on_own_scale(replace(kept, info=info)) if kept else next(stream))
                     tick()
                 decoded = [each for each in outcomes if isinstance(each, ImageOutputs)]
                 images, copies = (tuple(decoded), ()) if self.force else _without_copies(decoded)

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import PurePath
 
+from ..io.tables.sheet import column_key
 from ..models.bundle import Bundle
 from ..models.folders import HEAD_WORDING, LABEL_WORDING
 from ..models.outputs import ExamOutputs, ImageOutputs
@@ -78,6 +79,21 @@ def with_change(exam: ExamResult, change: Change | None) -> ExamResult:
     return replace(exam, change=change, review=tuple(reasons), review_codes=tuple(reasons.values()))
 
 
+def with_reasons(exam: ExamResult, reasons: Iterable[Reason]) -> ExamResult:
+    codes = dict(zip(exam.review, exam.review_codes, strict=True)) | {reason.text: reason.code for reason in reasons}
+    return replace(exam, review=tuple(codes), review_codes=tuple(codes.values()))
+
+
+def missing_view_reasons(exam: ExamResult) -> Iterator[Reason]:
+    """For a study that came over the network, where a view may have been lost on the way."""
+    known = {(image.laterality, image.likely_view) for image in exam.images}
+    unknown = sum(not (image.laterality and image.likely_view) for image in exam.images)
+    missing = [f"{side} {view}" for view in _STANDARD_VIEWS for side in "RL" if (side, view) not in known]
+    if len(missing) > unknown:
+        which = f"{len(missing) - unknown} of its four views" if unknown else ", ".join(missing)
+        yield Reason("missing_views", f"The study lacks {which}: the result is of the views that came")
+
+
 def image_reasons(images: Sequence[ImageOutputs]) -> Iterator[Reason]:
     """One line for each reason, however many images share it."""
     names = defaultdict(list)
@@ -107,6 +123,11 @@ def unseen_reasons(
             if manufacturer.casefold() not in seen:
                 text = f"The site profile saw no image known to be from the manufacturer {manufacturer}"
                 yield Reason("unseen_manufacturer", text)
+        models = {column_key(model) for model in profile.scanner_models}  # None, in profiles before version 3.
+        makers = {image.info.scanner_model or "": image.info.manufacturer or "" for image in images}
+        for model, maker in sorted(makers.items()):
+            if model and models and column_key(model) not in models and maker.casefold() in {"", *seen}:
+                yield Reason("unseen_scanner", f"The site profile saw no image from the scanner model {model}")
         if profile.model_hashes:  # One for the areas alone has calibrated no density model.
             return
     for bundle in bundles:

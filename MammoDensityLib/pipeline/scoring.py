@@ -26,6 +26,7 @@ from .review import (
     unfamiliar_head_reasons,
     unfamiliar_reasons,
     unseen_reasons,
+    with_reasons,
 )
 
 _DERIVED_KINDS = {"raw", "projection"}  # We make their pictures ourselves, so other images' labels say nothing of them.
@@ -100,6 +101,7 @@ class Scorer:
             study_date=next((image.info.study_date for image in images if image.info.study_date), None),
             age_years=next((image.info.age_years for image in images if image.info.age_years is not None), None),
             area=self._with_interval(areas[0], counted),
+            accession_number=next(filter(None, (image.info.accession_number for image in images)), None),
         )
         reasons = (
             *unfamiliar_reasons(images),
@@ -109,8 +111,7 @@ class Scorer:
             *unseen_reasons(counted, self.bundles.values(), self.profile),
             *self._level_reasons(),
         )
-        codes = {reason.text: reason.code for reason in reasons}
-        return replace(result, review=tuple(codes), review_codes=tuple(codes.values()))
+        return with_reasons(result, reasons)
 
     def _birads(self, images: Sequence[ImageOutputs], sides: Sequence[str]) -> list[BiradsResult]:
         mixtures = _mixtures(images, sides)
@@ -252,4 +253,7 @@ def _image_result(
         force_n=info.force_n,
         kvp=info.kvp,
         pixel_hash=image.pixel_hash or None,
+        station_name=info.station_name,
+        serial_number=info.serial_number,
+        software_version=info.software_version,
     )

@@ -77,7 +77,7 @@ class AreaAdaptation:
 
 @dataclass(frozen=True)
 class SiteProfile:
-    """``kinds``, ``manufacturers`` and ``pixel_hashes`` describe the images that it was fitted on.
+    """``kinds``, ``manufacturers``, ``scanner_models`` and ``pixel_hashes`` describe the images that it was fitted on.
 
     ``look``, their appearance, is there only when the model found some of them unfamiliar.
     """
@@ -90,6 +90,7 @@ class SiteProfile:
     pixel_hashes: tuple[str, ...] = ()
     look: SiteAppearance | None = None
     area: AreaAdaptation | None = None
+    scanner_models: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         parts = [part for part in (self.birads, self.vas, self.area) if part]

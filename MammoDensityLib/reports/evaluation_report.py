@@ -2,19 +2,25 @@
 
 import math
 import os
+from collections.abc import Sequence
 from operator import attrgetter
 
 from matplotlib.figure import Figure
 
 from ..evaluation.breakdown import Breakdown, Group
 from ..evaluation.metrics import Evaluation
+from ..results import ExamResult
 from ..statistics.bootstrap import DRAWS
+from .discordance import Labelled
 from .evaluation_birads import birads_plots
 from .evaluation_percent_dense import percent_dense_plots
 from .evaluation_style import GUIDE, PAGE_INCHES, colour, columns_of, plot
 from .evaluation_vas import MOST_POINTS, measured_differences, vas_plots
+from .html_report import Illustrate, illustrated
 from .page import write_page
+from .thumbnails import thumbnails
 
+_MOST_DISCORDANT, _MOST_PICTURED = 20, 4
 _MOST_SKIPPED_LISTED = 200
 _MOST_GROUPS_PLOTTED = 25
 _LONGEST_NAME = 28
@@ -28,7 +34,18 @@ _PANELS = (
 )
 
 
-def write_report(evaluation: Evaluation, path: str | os.PathLike[str]) -> None:
+def write_report(
+    evaluation: Evaluation,
+    path: str | os.PathLike[str],
+    exams: Sequence[ExamResult] = (),
+    order: Sequence[Labelled] = (),
+    illustrate: Illustrate | None = None,
+) -> None:
+    """``order`` puts the most discordant of ``exams`` first, and ``illustrate`` gives their pictures."""
+    discordant = [
+        (each, illustrated(exams[each.index], illustrate if place < _MOST_PICTURED else None))
+        for place, each in enumerate(order[:_MOST_DISCORDANT])
+    ]
     write_page(
         "evaluation.html",
         path,
@@ -38,6 +55,8 @@ def write_report(evaluation: Evaluation, path: str | os.PathLike[str]) -> None:
         percent_dense_plots=percent_dense_plots(evaluation.percent_dense) if evaluation.percent_dense else {},
         forests=[_forest_plot(evaluation, breakdown) for breakdown in evaluation.by],
         differences=measured_differences(evaluation.vas.readouts) if evaluation.vas else {},
+        discordant=discordant,
+        thumbnails=thumbnails,
         draws=DRAWS,
         most_points=MOST_POINTS,
         most_groups=_MOST_GROUPS_PLOTTED,

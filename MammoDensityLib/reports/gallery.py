@@ -6,17 +6,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
 
-from PIL import Image, ImageOps
-
 from ..results import ExamResult, ImageResult, Preview, Result
 from ..storage.atomic import atomic_path, writing
 from ..storage.digests import digest
 from ..tissue.label_image import SEGMENTS
+from .hanging import hanging, outlined
 from .names import GALLERY_INDEX, GALLERY_SUFFIX
 from .oddities import faults, gap_to_vas, oddities
-from .overlay import draw_mask
 from .page import write_page
-from .thumbnails import hanging, hangs_mirrored
 
 _EXAMS_A_PAGE = 25
 _AUDITED = 50
@@ -41,12 +38,8 @@ class _Listed:
 
 
 def write_outlines(image: ImageResult, preview: Preview, path: Path) -> None:
-    picture = Image.fromarray(preview.picture).convert("RGBA")
-    if preview.tissue is not None:
-        picture.alpha_composite(draw_mask(preview.tissue, preview.picture.shape).convert("RGBA"))
-    picture = ImageOps.mirror(picture) if hangs_mirrored(image, preview) else picture
     with atomic_path(path) as scratch:
-        picture.convert("RGB").save(scratch, "JPEG", quality=75, subsampling=0)
+        outlined(image, preview).save(scratch, "JPEG", quality=75, subsampling=0)
 
 
 def write_gallery(result: Result, folder: Path, picture_of: Callable[[ExamResult, ImageResult], Path]) -> None:

@@ -6,13 +6,16 @@ from dataclasses import replace
 from pathlib import PurePath
 
 from ..results import ExamResult, Preview, Result
+from ..statistics.control_chart import BASELINE, SHOWN_WINDOW
 from ..tissue.label_image import SEGMENTS
+from .control_charts import drawn
 from .courses import course
+from .hanging import hanging
 from .methods import Selection, flow, methods
 from .overview import survey
 from .page import write_page
 from .text_report import change_wording
-from .thumbnails import hanging, thumbnails
+from .thumbnails import thumbnails
 
 _MOST_DETAILED = 12
 _MOST_PICTURED = 32  # More images than that are no woman's exam, but a mistake in a manifest.
@@ -27,8 +30,12 @@ def write_html(
     path: str | os.PathLike[str],
     illustrate: Illustrate | None = None,
     selection: Selection | None = None,
+    drift: object = None,
 ) -> None:
-    """``illustrate`` gives previews, by path, for an exam that is shown in full and has none."""
+    """``illustrate`` gives previews, by path, for an exam that is shown in full and has none.
+
+    ``drift`` has the scanners' control charts and the alarms.
+    """
     overview = survey(result.exams)
     few = len(result.exams) <= _MOST_DETAILED
     write_page(
@@ -37,10 +44,14 @@ def write_html(
         result=result,
         overview=overview,
         few=few,
+        drift=drift,
+        drawn=drawn,
+        baseline=BASELINE,
+        window=SHOWN_WINDOW,
         methods=methods(result, overview, selection),
         flow=flow(result, overview, selection),
         detailed=(overview.to_review + overview.borderline + (overview.others if few else ()))[:_MOST_DETAILED],
-        illustrated=lambda index: _illustrated(result.exams[index], illustrate),
+        illustrated=lambda index: illustrated(result.exams[index], illustrate),
         course=lambda indices: course([result.exams[index] for index in indices]),
         change_wording=change_wording,
         segments=SEGMENTS.values(),
@@ -52,7 +63,7 @@ def write_html(
     )
 
 
-def _illustrated(exam: ExamResult, illustrate: Illustrate | None) -> ExamResult:
+def illustrated(exam: ExamResult, illustrate: Illustrate | None) -> ExamResult:
     if len(exam.images) > _MOST_PICTURED:
         previews: Mapping[str, Preview] = {}
     elif illustrate is None or any(image.preview for image in exam.images):

@@ -10,6 +10,8 @@ from ..io.mammogram import ImageInfo
 from ..results import ExamResult, ImageResult
 
 SR_SUFFIX = ".density-sr.dcm"
+CAPTURE_SUFFIX = ".density-sc.dcm"
+SEG_SUFFIX = ".density-seg.dcm"
 EVIDENCE_SUFFIX = ".evidence.png"
 OUTLINES_SUFFIX = ".outlines.jpg"
 GALLERY_SUFFIX = ".gallery.html"
@@ -28,6 +30,10 @@ def image_words(patient_id: str | None, study_date: str | None, image: ImageInfo
     """The start of the name of an image's mask or picture. Without a patient, it has its source's name."""
     who = patient_id or PurePath(image.path).stem
     return "_".join(_safe([who, study_date, " ".join(filter(None, (image.laterality, image.view)))])) or "image"
+
+
+def exam_words(exam: ExamResult) -> str:
+    return "_".join(_safe([exam.patient_id, exam.study_date])) or "exam"
 
 
 def mask_path_by_file(folder: Path, image_path: str) -> Path:

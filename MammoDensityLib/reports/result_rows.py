@@ -57,6 +57,7 @@ _CHANGE = {
     **{"change_beyond_noise": bool, "change_views": str, "change_note": str},
 }
 _BORDERLINE = {"borderline": bool}
+_ORIGIN = _of(str, "accession_number station_name serial_number software_version")
 _DENSE_INTERVAL = {
     **_of(float, "percent_dense_low percent_dense_high percent_dense_level"),
     "percent_dense_calibrated_on": str,
@@ -68,13 +69,16 @@ _EXAM_COLUMNS = {
 }
 _LATER_EXAM_COLUMNS = {
     **({"review_codes": str} | _AREA | _by_side(_AREA) | _ACQUISITION | _CHANGE),
-    **(_BORDERLINE | _DENSE_INTERVAL),
+    **(_BORDERLINE | _DENSE_INTERVAL | _ORIGIN),
 }
 _IMAGE_COLUMNS = {
     **(_EXAM | _of(str, "path laterality view") | {"weight": float, "skipped": str, "unfamiliar": bool}),
     **(_BIRADS | _VAS | {"vas_uncertainty": float} | _of(str, "window notes review") | _RUN),
 }
-_LATER_IMAGE_COLUMNS = {"review_codes": str} | _AREA | {"mask": str, "inferred_view": str} | _ACQUISITION | _BORDERLINE
+_LATER_IMAGE_COLUMNS = {
+    **({"review_codes": str} | _AREA | _of(str, "mask inferred_view") | _ACQUISITION),
+    **(_BORDERLINE | _ORIGIN),
+}
 
 
 def exam_rows(result: Result) -> Rows:
@@ -85,11 +89,11 @@ def exam_rows(result: Result) -> Rows:
 def image_rows(result: Result) -> Rows:
     """A row for each file, skipped or not."""
     passed = passed_through(result.exams)
-    columns = _with_manifest(_IMAGE_COLUMNS, passed, _LATER_IMAGE_COLUMNS)
+    columns = image_columns(passed)
 
     def rows() -> Iterator[list[Cell]]:
         for exam in result.exams:
-            yield from (_image_row(exam, image, result.model, passed) for image in exam.images)
+            yield from (image_row(exam, image, result.model, passed) for image in exam.images)
         for item in result.skipped:
             yield sparse_row(columns, result.model, path=item.path, skipped=item.reason)
 
@@ -104,6 +108,10 @@ def exam_columns(passed: Sequence[str]) -> Columns:
     return _with_manifest(_EXAM_COLUMNS, passed, _LATER_EXAM_COLUMNS)
 
 
+def image_columns(passed: Sequence[str]) -> Columns:
+    return _with_manifest(_IMAGE_COLUMNS, passed, _LATER_IMAGE_COLUMNS)
+
+
 def exam_row(exam: ExamResult, model: ModelSummary, passed: Sequence[str]) -> list[Cell]:
     breasts: list[Cell] = []
     areas: list[Cell] = []
@@ -115,10 +123,16 @@ def exam_row(exam: ExamResult, model: ModelSummary, passed: Sequence[str]) -> li
         areas += area_cells(area)
     return [
         *(*_exam(exam, exam.images), len(exam.images), exam.unfamiliar, *_birads(exam.birads), *_vas(exam.vas)),
-        *(*breasts, exam.needs_review, distinct(exam.review), *_run(model), *_passed(exam.images, passed)),
+        *(
+            *breasts,
+            exam.needs_review,
+            distinct(exam.review),
+            *_run(exam.model or model),
+            *_passed(exam.images, passed),
+        ),
         *("|".join(exam.review_codes), *area_cells(exam.area), *areas),
         *(*_acquisition([image for image in exam.images if image.weight]), *_change(exam.change)),
-        *(exam.birads.borderline if exam.birads else None, *_dense_interval(exam.area)),
+        *(exam.birads.borderline if exam.birads else None, *_dense_interval(exam.area), *_origin(exam, exam.images)),
     ]
 
 
@@ -153,13 +167,19 @@ def _with_manifest(released: Columns, passed: Sequence[str], later: Mapping[str,
     return released | dict.fromkeys(theirs, ManifestText) | ours
 
 
-def _image_row(exam: ExamResult, image: ImageResult, model: ModelSummary, passed: Sequence[str]) -> list[Cell]:
+def image_row(exam: ExamResult, image: ImageResult, model: ModelSummary, passed: Sequence[str]) -> list[Cell]:
     return [
         *(*_exam(exam, [image]), image.path, image.laterality, image.view, image.weight, None, image.unfamiliar),
         *(*_birads(image.birads), *_vas(image.vas), image.vas.uncertainty if image.vas else None),
-        *(image.window, distinct(image.notes), distinct(exam.review), *_run(model), *_passed([image], passed)),
+        *(
+            image.window,
+            distinct(image.notes),
+            distinct(exam.review),
+            *_run(exam.model or model),
+            *_passed([image], passed),
+        ),
         *("|".join(exam.review_codes), *area_cells(image.area), image.mask, image.inferred_view),
-        *(*_acquisition([image]), image.birads.borderline if image.birads else None),
+        *(*_acquisition([image]), image.birads.borderline if image.birads else None, *_origin(exam, [image])),
     ]
 
 
@@ -208,6 +228,10 @@ def _acquisition(images: Sequence[ImageResult]) -> Sequence[Cell]:
         _mean([image.kvp for image in images if image.kvp is not None]),
         _mean([sqrt(image.spacing_mm[0] * image.spacing_mm[1]) for image in images if image.spacing_mm]),
     )
+
+
+def _origin(exam: ExamResult, images: Sequence[ImageResult]) -> Sequence[Cell]:
+    return exam.accession_number, *(distinct(getattr(image, name) for image in images) for name in [*_ORIGIN][1:])
 
 
 def _mean(values: Sequence[float]) -> float | None:

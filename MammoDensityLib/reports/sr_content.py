@@ -9,13 +9,12 @@ from pydicom import Dataset
 from pydicom.sr.codedict import codes
 from pydicom.sr.coding import Code
 
-from ..categories import CATEGORIES, RESEARCH_ONLY, VAS_SOURCE_WORDING, calibration_wording, unfamiliar_wording
+from ..categories import CATEGORIES, PRODUCT, RESEARCH_ONLY, VAS_SOURCE_WORDING, calibration_wording, unfamiliar_wording
 from ..results import Area, BiradsResult, BreastResult, ExamResult, ImageResult, ModelSummary, VasResult
 from ..version import __version__
 from .names import printable
 from .sr_sources import Reference, Sources
 
-PRODUCT = "MammoDensity"
 SCHEME = "99MAMMODENSITY"
 """Our own codes, for the concepts that no standard scheme has. A released code keeps its meaning."""
 

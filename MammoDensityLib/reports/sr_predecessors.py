@@ -8,8 +8,8 @@ from pathlib import Path
 
 from pydicom import Dataset, dcmread
 
+from ..categories import PRODUCT
 from ..io.files import format_of
-from .sr_content import PRODUCT
 from .sr_sources import Sources
 
 _KEYWORDS = [

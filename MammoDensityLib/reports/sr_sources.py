@@ -1,7 +1,7 @@
-"""Where a structured report belongs: the patient, the study and the images, from the source files' own headers."""
+"""Where a DICOM object of ours belongs: the patient, the study and the images, from the source files' own headers."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from pydicom import config
@@ -19,8 +19,13 @@ _REQUIRED = (
     *("AccessionNumber", "StudyID", "StudyDate", "StudyTime", "ReferringPhysicianName"),
 )
 _OPTIONAL = ("PatientAge", "StudyDescription")
+OF_THE_STUDY = (*_IDENTITY, *_REQUIRED, *_OPTIONAL, "SpecificCharacterSet")
 _REFERENCE = ("SOPClassUID", "SOPInstanceUID", "SeriesInstanceUID")
+_IMAGE = ("PatientOrientation", "LossyImageCompression")
 _FORBIDDEN = re.compile(r"[\\\x00-\x1f\x7f-\x9f]")  # A second value, or a control character.
+
+Header = Mapping[str, str]
+"""What our objects repeat of an image's header, by keyword."""
 
 
 @dataclass(frozen=True)
@@ -30,6 +35,8 @@ class Reference:
     sop_class_uid: str
     sop_instance_uid: str
     series_instance_uid: str
+    orientation: str = ""
+    lossy: bool = False
 
 
 @dataclass(frozen=True)
@@ -44,9 +51,12 @@ class Sources:
     character_set: str
 
 
-def read_sources(images: Sequence[ImageResult]) -> Sources:
-    """Raises unless every image is still the DICOM file that was analysed, and all are of one patient's one study."""
-    headers = [_header(image) for image in images]
+def read_sources(images: Sequence[ImageResult], known: Mapping[str, Header] | None = None) -> Sources:
+    """Raises unless every image is still the DICOM file that was analysed, and all are of one patient's one study.
+
+    ``known`` has the headers of images whose files have gone, by path.
+    """
+    headers = [dict((known or {}).get(image.path) or header_of(image)) for image in images]
     if len(days := {header["StudyDate"] for header in headers}) == 1 and "" not in days:
         # An archive may have made a study of each image or breast. The report goes into the first.
         first_study = min(header["StudyInstanceUID"] for header in headers)
@@ -64,7 +74,7 @@ def read_sources(images: Sequence[ImageResult]) -> Sources:
     for keyword in (*_REQUIRED, *_OPTIONAL):
         study[keyword] = next((header[keyword] for header in headers if _is_valid(keyword, header[keyword])), "")
     references = (
-        Reference(image.laterality, image.weight > 0, *(header[keyword] for keyword in _REFERENCE))
+        _reference(image, header)
         for image, header in zip(images, headers, strict=True)
         if all(_is_valid(keyword, header[keyword]) for keyword in _REFERENCE)
     )
@@ -72,7 +82,14 @@ def read_sources(images: Sequence[ImageResult]) -> Sources:
     return Sources(kept, tuple(references), first["SpecificCharacterSet"])
 
 
-def _header(image: ImageResult) -> dict[str, str]:
+def _reference(image: ImageResult, header: Header) -> Reference:
+    class_uid, instance_uid, series_uid = (header[keyword] for keyword in _REFERENCE)
+    orientation = "".join(re.findall(r"^[APRLHF]{1,3}\\[APRLHF]{1,3}$", header["PatientOrientation"]))
+    lossy = header["LossyImageCompression"] == "01"
+    return Reference(image.laterality, image.weight > 0, class_uid, instance_uid, series_uid, orientation, lossy)
+
+
+def header_of(image: ImageResult) -> dict[str, str]:
     if not image.sop_instance_uid:
         raise MammoDensityError("A report needs DICOM files, and an image is not a DICOM image with a SOPInstanceUID")
     try:
@@ -80,8 +97,7 @@ def _header(image: ImageResult) -> dict[str, str]:
     except Exception as error:  # A damaged header can make pydicom raise almost anything.
         cause = getattr(error, "strerror", None) or error
         raise MammoDensityError(f"A report needs the source files, and one can no longer be read ({cause})") from error
-    keywords = ("SpecificCharacterSet", *_IDENTITY, *_REQUIRED, *_OPTIONAL, *_REFERENCE)
-    header = {keyword: text(dataset, keyword) for keyword in keywords}
+    header = {keyword: text(dataset, keyword) for keyword in (*OF_THE_STUDY, *_REFERENCE, *_IMAGE)}
     if header["SOPInstanceUID"] != image.sop_instance_uid:
         raise MammoDensityError("A report needs the source files, and one is no longer the image that was analysed")
     header["SOPClassUID"] = header["SOPClassUID"] or text(dataset.file_meta, "MediaStorageSOPClassUID")

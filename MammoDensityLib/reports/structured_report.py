@@ -2,26 +2,23 @@
 
 import json
 import os
-import re
-import warnings
-from contextlib import suppress
 from pathlib import Path
 
 from highdicom import sr
 from highdicom.coding_schemes import CodingSchemeIdentificationItem
 from pydicom import Dataset
-from pydicom.charset import python_encoding
 from pydicom.uid import DigitalMammographyXRayImageStorageForPresentation
 
+from ..categories import PRODUCT
 from ..errors import MammoDensityError
 from ..io.failures import quietly
 from ..progress import Progress
 from ..results import ExamResult, ModelSummary, Result, Skipped
-from ..storage.atomic import atomic_path, writing
-from ..storage.writable import probe_folder
+from ..storage.atomic import writing
 from ..version import __version__
+from .dicom_objects import as_they_are, save, set_character_set, stand_in, workshop_beside
 from .names import SR_SUFFIX, report_path
-from .sr_content import PRODUCT, SCHEME, derived_uid, report_content
+from .sr_content import SCHEME, derived_uid, report_content
 from .sr_predecessors import EarlierReports, referenced_uids
 from .sr_sources import Reference, Sources, read_sources
 
@@ -36,19 +33,21 @@ def write_structured_reports(
     A report names the last one on its images, which may lie in ``folder`` or among the result's skipped files.
     Earlier ones on the same images leave the folder, so that none stays there under an ID that was corrected.
     """
-    refused, written, replaced, workshop = [], set(), set(), _workshop(Path(folder))
+    refused, written, replaced, workshop = [], set(), set(), workshop_beside(Path(folder))
     with quietly():
         earlier = EarlierReports([*Path(folder).glob(f"*{SR_SUFFIX}"), *(Path(item.path) for item in result.skipped)])
     for done, exam in enumerate(result.exams, 1):
-        # The libraries warn about names and UIDs that bend the standard, which the report must repeat as they are.
-        with warnings.catch_warnings(action="ignore", category=UserWarning):
+        with as_they_are():
             try:
                 sources = read_sources(exam.images)
             except MammoDensityError as error:
                 refused.append(Skipped(exam.images[0].path, str(error)))
             else:
                 path = report_path(folder, exam, sources.study["StudyInstanceUID"])
-                _write(exam, result.model, sources, path, earlier.latest(sources, path), workshop)
+                last = earlier.latest(sources, path)
+                report = structured_report(exam, result.model, sources, last)
+                if report is not last or Path(last.filename) != path:
+                    save(report, path, workshop)
                 written.add(path)
                 replaced.update(earlier.paths_on(sources))
         if progress:
@@ -60,31 +59,17 @@ def write_structured_reports(
     return refused
 
 
-def _workshop(folder: Path) -> Path | None:
-    """Where a report is written before it moves in. A killed run's partial file would stop storescu."""
-    beside = folder.resolve().parent
-    with suppress(OSError):
-        if not os.path.ismount(folder.resolve()):
-            beside.mkdir(parents=True, exist_ok=True)
-            probe_folder(beside)
-            return beside
-    return None
+def structured_report(exam: ExamResult, model: ModelSummary, sources: Sources, last: Dataset | None) -> Dataset:
+    """One that names ``last`` as its predecessor, or ``last`` itself if that says the same.
 
-
-def _write(
-    exam: ExamResult, model: ModelSummary, sources: Sources, path: Path, last: Dataset | None, workshop: Path | None
-) -> None:
-    """UIDs follow from all that a report says: a PACS takes a rerun as the same object, and a new result as another."""
+    UIDs follow from all that a report says: a PACS takes a rerun as the same object, and a new result as another.
+    """
     content = report_content(exam, model, sources)
     said = _said(content, sources)
     if last is not None and _already_says(last, said, sources):
-        document = last  # With its time of creation, since one UID must name one object.
-    else:
-        again = last is None or last.SOPInstanceUID == _uid("instance", said, _predecessors(last))  # It is damaged.
-        document = _document(content, sources, said, exam.unfamiliar, None if again else last)
-    if document is not last or Path(last.filename) != path:
-        with atomic_path(path, workshop) as scratch:
-            document.save_as(scratch, enforce_file_format=True)
+        return last  # With its time of creation, since one UID must name one object.
+    again = last is None or last.SOPInstanceUID == _uid("instance", said, _predecessors(last))  # It is damaged.
+    return _document(content, sources, said, exam.unfamiliar, None if again else last)
 
 
 def _uid(level: str, said: str, predecessors: list[str]) -> str:
@@ -124,33 +109,15 @@ def _document(content: Dataset, sources: Sources, said: str, unfamiliar: bool, r
         software_versions=__version__,
         coding_schemes=[CodingSchemeIdentificationItem(SCHEME, name=f"{PRODUCT} concepts")],
     )
-    if not said.isascii():
-        document.SpecificCharacterSet = _character_set(said, sources.character_set)
+    set_character_set(document, said, sources)
     del document.CurrentRequestedProcedureEvidenceSequence[0].ReferencedSeriesSequence[0]  # The stand-in's.
     if not sources.references:
         del document.CurrentRequestedProcedureEvidenceSequence
     return document
 
 
-def _character_set(text: str, source: str) -> str:
-    """The source's one-byte set if that will do, since in UTF-8 a name may outgrow the bytes that a PACS gives it."""
-    if re.fullmatch(r"ISO_IR 1\d\d", source):
-        with suppress(KeyError, UnicodeError):
-            text.encode(python_encoding[source])
-            return source
-    return "ISO_IR 192"
-
-
 def _evidence(sources: Sources) -> list[Dataset]:
     """highdicom takes the patient and study from the first image, and fails on a stripped one. So one stands in."""
-    stand_in = Reference(None, False, DigitalMammographyXRayImageStorageForPresentation, *[derived_uid("stand-in")] * 2)
-    datasets = []
-    for reference in (stand_in, *sources.references):
-        dataset = Dataset()
-        for keyword, value in sources.study.items():
-            setattr(dataset, keyword, value)
-        dataset.SOPClassUID = reference.sop_class_uid
-        dataset.SOPInstanceUID = reference.sop_instance_uid
-        dataset.SeriesInstanceUID = reference.series_instance_uid
-        datasets.append(dataset)
-    return datasets
+    uid = derived_uid("stand-in")
+    first = Reference(None, False, DigitalMammographyXRayImageStorageForPresentation, uid, uid)
+    return [stand_in(sources, reference) for reference in (first, *sources.references)]

@@ -1,6 +1,7 @@
 """Areas from a mask, and their mean over images. Needs only NumPy."""
 
 from collections.abc import Iterable, Sequence
+from math import fsum
 
 import numpy as np
 
@@ -8,6 +9,7 @@ from ..results import Area
 from .label_image import DENSE, NON_DENSE, nearest
 
 _DIGITS = 2
+_PRECISION = 0.5  # Points of percent dense.
 
 
 def area_of(
@@ -35,7 +37,7 @@ def mean_area(areas: Sequence[Area | None], weights: Iterable[float]) -> Area | 
     counted = [(area, weight) for area, weight in zip(areas, weights, strict=True) if area and weight > 0]
     if not counted:
         return None
-    percent = sum(area.percent_dense * weight for area, weight in counted) / sum(weight for _, weight in counted)
+    percent = fsum(area.percent_dense * weight for area, weight in counted) / fsum(weight for _, weight in counted)
     source = "edited" if any(area.source == "edited" for area, _ in counted) else "model"
     sized = [
         (area.dense_cm2, area.non_dense_cm2, weight)
@@ -44,9 +46,19 @@ def mean_area(areas: Sequence[Area | None], weights: Iterable[float]) -> Area | 
     ]
     if not sized:
         return _rounded(None, percent, source)
-    total = sum(row[2] for row in sized)
-    dense, non_dense = (sum(row[part] * row[2] for row in sized) / total for part in (0, 1))
+    total = fsum(row[2] for row in sized)
+    dense, non_dense = (fsum(row[part] * row[2] for row in sized) / total for part in (0, 1))
     return _rounded((dense, non_dense), percent, source)
+
+
+def with_percent(area: Area, percent: float) -> Area:
+    """The same breast, divided otherwise. Within a mask's own precision, it is left as it is."""
+    if abs(percent - area.percent_dense) < _PRECISION:
+        return area
+    breast = area.breast_cm2
+    return _rounded(
+        None if breast is None else (breast * percent / 100, breast * (1 - percent / 100)), percent, "model"
+    )
 
 
 def _count(region: np.ndarray, shape: tuple[int, ...]) -> int:

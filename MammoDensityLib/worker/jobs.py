@@ -1,6 +1,5 @@
 """What Slicer can ask of its worker. Each job is a few calls to the pipeline, and answers with plain JSON."""
 
-import csv
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
@@ -11,7 +10,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ..errors import MammoDensityError, UnusableImageError
-from ..io.files import walk
 from ..io.mammogram import Mammogram
 from ..models.published import DINOV2_SMALL, put_in_cache
 from ..progress import Listener, Progress
@@ -141,6 +139,15 @@ def _export(request: Request) -> Answer:
 
         previews = unpack_previews(Path(request.scratch, PREVIEWS_FILE).read_bytes())
         write_html(result, path, lambda exam: {image.path: previews[i] for i, image in enumerate(exam.images)})
+    elif kind in ("capture", "seg"):
+        from ..cohort.dicom_folders import CaptureFolder, SegmentationFolder
+
+        [exam], previews = result.exams, unpack_previews(Path(request.scratch, PREVIEWS_FILE).read_bytes())
+        images = (replace(image, preview=preview) for image, preview in zip(exam.images, previews, strict=True))
+        folder = (CaptureFolder if kind == "capture" else SegmentationFolder)(Path(path), result.model)
+        folder.write(replace(exam, images=tuple(images)))
+        if lost := folder.failures + folder.refused:
+            raise MammoDensityError(f"Nothing was written for {Path(lost[0].path).name}. {lost[0].reason}")
     else:
         from ..reports.structured_report import write_structured_reports
 
@@ -169,17 +176,8 @@ def _calibrate(request: Request, analyzer: "Analyzer", send: Send) -> Answer:
     from ..adaptation.summary import summarise_fit
 
     table, out, name = (request.arguments[key] for key in ("table", "out", "name"))
-    mix = request.arguments.get("mix")
-    if mix and Path(table).is_dir():
-        table = _list_files(Path(table), Path(request.scratch, "sample.csv"))
-    fit = analyzer.adapt(table, out, name=name, mix=mix)
+    fit = analyzer.adapt(table, out, name=name, mix=request.arguments.get("mix"))
     return {**summarise_fit(fit), "skipped": fit.skipped}
-
-
-def _list_files(folder: Path, table: Path) -> Path:
-    with table.open("w", newline="", encoding="utf-8") as file:
-        csv.writer(file).writerows([["path"], *([path] for path in walk(folder) if isinstance(path, Path))])
-    return table
 
 
 def _listener(send: Send) -> Listener:

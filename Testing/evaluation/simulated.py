@@ -92,7 +92,7 @@ def evaluation_of(exams, bundle=None, profile=None, by=(), compare=()):
     for exam in exams:
         collector.add(exam)
     for kind, outputs in compare:
-        collector.compare_with(simulated_model(["vas"], kind), outputs)
+        collector.compare_with({"vas": simulated_model(["vas"], kind)}, outputs)
     return evaluate(collector, Selection((), 0, (), ()), ModelSummary("toy", "1", profile and profile.name))
 
 

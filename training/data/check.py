@@ -65,7 +65,7 @@ def accept_faults(unusable: Sequence[str], problems: Sequence[str], run: Run, *,
 
 
 def survey_tables(
-    tables: Sequence[Path], labels: Sequence[str], *, raw: bool = False, unlabelled_tables: bool = False
+    tables: Sequence[Path | Manifest], labels: Sequence[str], *, raw: bool = False, unlabelled_tables: bool = False
 ) -> Survey:
     """From the tables and the files' headers. Every image needs one of ``labels``, if any are named.
 
@@ -74,9 +74,9 @@ def survey_tables(
     rows: list[Row] = []
     problems: list[str] = []
     unusable: list[str] = []
-    for table in {table.resolve(): table for table in tables}.values():
+    for table in {table.resolve() if isinstance(table, Path) else id(table): table for table in tables}.values():
         try:
-            manifest = read_manifest(table, strict=False)
+            manifest = table if isinstance(table, Manifest) else read_manifest(table, strict=False)
             labelled = any(_has_label(info, labels) or info.labels.problems for info in manifest.images)
             if labels and not labelled and (manifest.notes or not unlabelled_tables):
                 raise MammoDensityError(_lacks_labels(manifest, labels))

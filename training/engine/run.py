@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from MammoDensityLib.errors import MammoDensityError
+from MammoDensityLib.io.tables.manifest import Manifest
 from MammoDensityLib.models.bundle import BUNDLE_FILE, WEIGHTS_FILE
 from MammoDensityLib.storage.writable import probe_folder
 
@@ -18,7 +19,7 @@ CURVES_FILE = "curves.png"
 class Run:
     """``workers`` counts the processes that decode images on one machine."""
 
-    tables: tuple[Path, ...]
+    tables: tuple[Path | Manifest, ...]
     out: Path
     cache: Path
     group: ProcessGroup = field(default_factory=ProcessGroup)

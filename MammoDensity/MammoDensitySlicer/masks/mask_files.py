@@ -10,7 +10,6 @@ from slicer.i18n import tr as _
 from MammoDensityLib.errors import MammoDensityError, UnusableImageError
 from MammoDensityLib.io.mammogram import ImageInfo
 from MammoDensityLib.results import Preview
-from MammoDensityLib.tissue.label_image import on_grid
 from MammoDensityLib.worker.protocol import pack_previews, unpack_previews
 
 from ..scene.images import Image
@@ -78,7 +77,7 @@ def previews_with_edits(stored: StoredResult, masks: Sequence[Mask]) -> bytes:
 
 
 def _drawn(preview: Preview, mask: Mask) -> Preview:
-    return replace(preview, tissue=on_grid(mask.labels(), preview.picture.shape)) if mask.edited else preview
+    return replace(preview, tissue=mask.labels()) if mask.edited else preview
 
 
 def _stem(mask: Mask) -> str:

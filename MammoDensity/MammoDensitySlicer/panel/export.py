@@ -18,6 +18,8 @@ _KINDS = {
     "csv": _("Table (CSV)…"),
     "json": _("Whole result (JSON)…"),
     "sr": _("DICOM structured report…"),
+    "capture": _("DICOM page of results (secondary capture)…"),
+    "seg": _("DICOM segmentations of the masks…"),
 }
 
 
@@ -44,7 +46,9 @@ class ExportControls:
             proposal, name_filter = str(self._folder / f"density.{kind}"), f"{_FILES[kind]} (*.{kind})"
             chosen = qt.QFileDialog.getSaveFileName(self.widget, _("Export the result"), proposal, name_filter)
         else:
-            chosen = qt.QFileDialog.getExistingDirectory(self.widget, _("Folder for the report"), str(self._folder))
+            chosen = qt.QFileDialog.getExistingDirectory(
+                self.widget, _("Folder for the DICOM files"), str(self._folder)
+            )
         if not chosen:
             return
         path = Path(chosen)

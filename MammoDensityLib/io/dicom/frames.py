@@ -17,7 +17,7 @@ from .header import frame_count, shape_of
 from .tags import LEFT_ON_DISK, number, term, text
 
 JPEG = (*uid.JPEGTransferSyntaxes, *uid.JPEGLSTransferSyntaxes)
-_READABLE = (*JPEG, *uid.JPEG2000TransferSyntaxes, uid.RLELossless, *uid.UncompressedTransferSyntaxes)
+READABLE = (*JPEG, *uid.JPEG2000TransferSyntaxes, uid.RLELossless, *uid.UncompressedTransferSyntaxes)
 _KEYWORDS = ("PixelData", "FloatPixelData", "DoubleFloatPixelData")
 
 
@@ -66,7 +66,7 @@ def _syntax(dataset: Dataset) -> uid.UID:
     """A file with no meta information has the transfer syntax in which it was parsed."""
     assumed = uid.ExplicitVRBigEndian if dataset.original_encoding[1] is False else uid.ExplicitVRLittleEndian
     syntax = uid.UID(text(getattr(dataset, "file_meta", Dataset()), "TransferSyntaxUID") or assumed)
-    if syntax not in _READABLE:
+    if syntax not in READABLE:
         raise UnusableImageError(f"is compressed as {syntax.name}, which cannot be decoded; export it uncompressed")
     return syntax
 

@@ -7,6 +7,7 @@ import re
 
 from pydicom import Dataset
 
+from ...categories import PRODUCT
 from ..terms import is_known_view
 from .tags import functional_groups, items, number, sop_class, term, text, values
 from .views import DISPLACED, SPECIMEN, modifiers_in, view_in
@@ -98,14 +99,14 @@ def is_mammography(dataset: Dataset) -> bool:
         return False
     if modality == "MG" or sop_class(dataset) in _MAMMOGRAPHY_CLASSES:
         return True
-    if _other_anatomy(dataset):
+    if why_no_mammogram(dataset):
         return False
     return bool(term(dataset, "BodyPartExamined") or (not modality and term(dataset, "ImageLaterality")))
 
 
 def exclusion_of(dataset: Dataset) -> str | None:
     """Why the image must not count, if so."""
-    if reason := _other_anatomy(dataset):
+    if reason := why_no_mammogram(dataset):
         return reason
     if "YES" in (term(dataset, "QualityControlImage"), term(dataset, "QualityControlSubject")):
         return "is a quality control image"
@@ -136,7 +137,9 @@ def magnification_of(dataset: Dataset) -> float:
     return next((far / near for far, near in lengths if 0 < near < far <= _MOST_MAGNIFICATION * near), 1.0)
 
 
-def _other_anatomy(dataset: Dataset) -> str | None:
+def why_no_mammogram(dataset: Dataset) -> str | None:
+    if text(dataset, "Manufacturer") == PRODUCT and sop_class(dataset) in _CAPTURE_CLASSES:
+        return f"is a page of results that {PRODUCT} wrote"
     modality = term(dataset, "Modality") or _OTHER_CLASSES.get(sop_class(dataset), "")
     if modality not in _POSSIBLE_MODALITIES and not (modality == "CT" and _is_tomosynthesis_as_ct(dataset)):
         return f"is not a mammogram: its modality is {modality}"

@@ -53,7 +53,10 @@ def read_manifest(table: Table, *, strict: bool = True, date_order: str | None =
     cannot be read never raises, since analysis needs none: see :func:`labels.label_problems`. Nor does a date, a
     pixel size or an implant's cell: it is left unused, with a note.
     """
-    sheet = read_sheet(table, required="path")
+    return manifest_of(read_sheet(table, required="path"), strict=strict, date_order=date_order)
+
+
+def manifest_of(sheet: Sheet, *, strict: bool = True, date_order: str | None = None) -> Manifest:
     path = sheet.path
     fields, others = _columns(sheet.header, path)
     details = _Details(sheet, others, date_order)
