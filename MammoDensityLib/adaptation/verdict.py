@@ -8,10 +8,10 @@ from ..statistics.bootstrap import Estimate
 from ..uncertainty.conformal import patients_needed
 from .figures import HeadFit
 
-_LEAST_TO_JUDGE = 9
+_LEAST_TO_JUDGE, _LEAST_TO_DISMISS = 9, 100
 _MILESTONES = (30, 100, 300)  # Of patients: a large shift is repaired, a small one, and then gains level off.
 _LOSSES = {"birads": "log_loss", "vas": "rmse", "area": "rmse"}
-_NEGLIGIBLE = 0.01  # As a share of the loss.
+_NEGLIGIBLE, _WORTH_HAVING = 0.01, 0.05  # As shares of the loss.
 
 
 @dataclass(frozen=True)
@@ -28,9 +28,8 @@ def judge(head: str, fit: HeadFit, level: float, *, auto: bool) -> Verdict:
     more, why = _more_patients(fit.patients, level)
     advice = f"Labelling about {more} more patients would {why}." if more else "More labels would add little."
     if fit.patients < _LEAST_TO_JUDGE:
-        opening = f"{fit.patients} patients are too few to tell whether the profile is better than none."
-        return Verdict(None, more, f"{_subject(head)}: {opening} {advice}")
-    better, opening = _finding(head, fit, level)
+        return Verdict(None, more, f"{_subject(head)}: {_too_few(fit)}. {advice}")
+    better, opening = _finding(head, fit, level, auto)
     if better is False and not auto:
         advice += " Or try the method auto, which changes the model only on evidence."
     return Verdict(better, more, f"{_subject(head)}: {opening}. {_amounts(head, fit)} {advice}")
@@ -40,8 +39,12 @@ def _subject(head: str) -> str:
     return LABEL_WORDING[head][0].upper() + LABEL_WORDING[head][1:]
 
 
-def _finding(head: str, fit: HeadFit, level: float) -> tuple[bool | None, str]:
-    """The loss decides. Where it cannot, sets or intervals that now hold, or hold and are narrower, are a gain."""
+def _finding(head: str, fit: HeadFit, level: float, auto: bool) -> tuple[bool | None, str]:
+    """The loss decides. Where it cannot, sets or intervals that now hold, or hold and are narrower, are a gain.
+
+    Cross-validation on a small sample is too gloomy exactly when the sample is untypical, so it takes many patients to
+    say that a cautious fit does no good.
+    """
     loss, coverage = fit.figures[_LOSSES[head]], fit.figures["coverage"]
     size = fit.figures["set_size" if head == "birads" else "width"]
     regions = "sets" if head == "birads" else "intervals"
@@ -49,7 +52,8 @@ def _finding(head: str, fit: HeadFit, level: float) -> tuple[bool | None, str]:
     negligible = fit.method == "none" or abs(loss.change.value) < _NEGLIGIBLE * loss.before.value
     if not negligible and loss.change.high < 0:
         return True, "the profile is better than none"
-    if not negligible and loss.change.low > 0:
+    many = fit.patients >= _LEAST_TO_DISMISS
+    if not negligible and loss.change.low > 0 and (many or not auto):
         return False, "the profile is worse than none, so do not use it"
     if fit.patients >= patients_needed(level) and not _falls_short(coverage.after, level):
         if _falls_short(coverage.before, level) or (coverage.before.value < level and coverage.change.low > 0):
@@ -58,11 +62,15 @@ def _finding(head: str, fit: HeadFit, level: float) -> tuple[bool | None, str]:
             return True, "the profile is better than none in giving intervals; these labels show no scale to correct"
         if head != "area" and size.change.high < 0:
             return True, f"the profile is better than none in its {regions}, which are narrower and still hold"
-    if negligible:
-        return False, "the profile is no better than none: these labels show nothing to correct"
-    if loss.change.value < 0:
+    if not negligible and loss.change.value < 0:
         return None, "the profile is probably better than none, but the gain could be chance"
-    return False, "the profile is no better than none, and may be slightly worse"
+    if many and (fit.method == "none" or loss.change.low > -_WORTH_HAVING * loss.before.value):
+        return False, "the profile is no better than none: these labels show nothing to correct"
+    return None, _too_few(fit)
+
+
+def _too_few(fit: HeadFit) -> str:
+    return f"{fit.patients} patients are too few to tell whether the profile is better than none"
 
 
 def _falls_short(coverage: Estimate, level: float) -> bool:

@@ -31,4 +31,7 @@ def widened(logits: np.ndarray, head: Head) -> np.ndarray:
 def note(heads: Collection[str]) -> str:
     """What every display says about the heads, birads or vas, that were widened."""
     wide = " and ".join(wording for head, wording in _WIDE.items() if head in heads)
-    return f"The {wide} are wide because the model is not calibrated to your site; a site profile narrows them."
+    return (
+        f"The {wide} are wide because the model is not calibrated to your site; "
+        "a site profile makes them as narrow or as wide as your readers need."
+    )
