@@ -8,8 +8,9 @@ from typing import Any, Literal
 Code = Literal[
     "unfamiliar", "unseen_kind", "unseen_manufacturer", "unseen_scanner",
     "breasts_disagree", "views_disagree", "changed",
-    "cut_off", "wrong_view", "nonstandard_view", "tiled", "implant",
+    "cut_off", "wrong_view", "nonstandard_view", "tiled", "implant", "paddle",
     "polarity", "on_its_side", "no_window", "screen_save", "lone_slice", "missing_slices", "impossible_size",
+    "saturated",
     "lost_images", "missing_views", "grouping", "shared_id", "uncalibrated_level", "forced", "other",
 ]  # fmt: skip
 

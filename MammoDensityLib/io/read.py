@@ -15,6 +15,7 @@ from .images.arrays import check_plane, grey_plane, render_dicom_values, render_
 from .images.display import Display, Rendered, dark_rim_share, stored_values
 from .images.hashing import hash_pixels
 from .images.polarity import has_white_background, lies_on_its_side, stands
+from .images.raw import SATURATED, loses_its_rim
 from .images.sizes import reduce, reduction_factor, sample, spacing_problem
 from .mammogram import ImageInfo, InMemory, Mammogram, Source
 from .turn import Turn
@@ -197,6 +198,8 @@ def _finished(rendered: Rendered, pixel_hash: str, info: ImageInfo, turn: Turn) 
     if info.shape and info.spacing_mm and (problem := spacing_problem(info.shape, info.spacing_mm)):
         reasons[Reason("impossible_size", f"{problem}, so no area is given in cm2")] = None
         info = replace(info, spacing_mm=None)
+    if info.kind == "raw" and loses_its_rim(rendered.pixels, info):
+        reasons[SATURATED] = None
     return Mammogram(rendered.pixels, info, rendered.window, tuple(reasons), pixel_hash, turn)
 
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from ..errors import MammoDensityError, UnusableImageError
 from ..io.failures import OtherFileError, blaming
-from ..io.images.raw import as_processed
+from ..io.images.raw import SATURATED, as_processed
 from ..io.mammogram import ImageInfo, Mammogram, Source, info_of
 from ..io.turn import Turn
 from ..models.bundle import Bundle
@@ -75,7 +75,8 @@ class Decoder:
         try:
             mammogram, inputs, raw_inputs = self._prepared(located)
             picture = _picture(mammogram) if self.previews else None
-            tissue = (self.tissue, self._frame(mammogram, self.tissue.spec)) if self.tissue else None
+            whole = SATURATED not in mammogram.warnings or mammogram.info.tissue_mask
+            tissue = (self.tissue, self._frame(mammogram, self.tissue.spec)) if self.tissue and whole else None
         except OtherFileError as error:
             as_given = dict(zip(info_of(located).files, info_of(source).files, strict=True))
             return Skipped(as_given.get(error.path, error.path), error.reason)

@@ -6,7 +6,7 @@ from ..errors import MammoDensityError
 from ..io.mammogram import Mammogram
 from .spec import NetworkInput, Preprocessing
 
-METHODS = ("breast", "matthews", "squires", "upright")
+METHODS = ("breast", "matthews", "squires", "unmarked", "upright")
 
 
 def prepare(mammogram: Mammogram, spec: Preprocessing) -> NetworkInput:

@@ -34,13 +34,13 @@ def _outline(grid: bytes) -> tuple[np.ndarray, float]:
     bright = (small > air + _ABOVE_AIR * (tissue - air)) & inside
     closed = _without_holes(bright)
     width = 2 * max(4, round(_OPENING * np.sqrt(closed.sum()) / 2)) + 1
-    eroded = _of_squares(np.minimum, closed, width, outside="constant")
+    eroded = of_squares(np.minimum, closed, width, outside="constant")
     components, count = ndimage.label(eroded)
     if not count:
         return eroded, air
     largest = components == np.bincount(components[eroded]).argmax()
     # Some scanners show fat as black as air, so whatever lies between a row's first and last tissue is breast.
-    return between(_of_squares(np.maximum, largest, width), axis=1), air
+    return between(of_squares(np.maximum, largest, width), axis=1), air
 
 
 def between(mask: np.ndarray, axis: int) -> np.ndarray:
@@ -48,22 +48,32 @@ def between(mask: np.ndarray, axis: int) -> np.ndarray:
     return np.maximum.accumulate(mask, axis) & np.flip(np.maximum.accumulate(np.flip(mask, axis), axis), axis)
 
 
-def _of_squares(
+def of_squares(
     extreme: np.ufunc, array: np.ndarray, width: int, outside: Literal["edge", "constant"] = "edge"
 ) -> np.ndarray:
     """SciPy's minimum or maximum filter for an odd width, several times as fast: each step doubles the span."""
-    array = np.pad(array, width // 2, outside)
-    for _ in range(2):
+    array = _padded(array, width // 2, outside)
+    for before in (), (slice(None),):
         span = 1
         while step := min(span, width - span):
-            array, span = extreme(array[:-step], array[step:]), span + step
-        array = array.T
+            array, span = extreme(array[*before, :-step], array[*before, step:]), span + step
     return array
+
+
+def _padded(array: np.ndarray, reach: int, outside: str) -> np.ndarray:
+    """As ``np.pad``, whose overhead is most of a small filter's time."""
+    padded = np.zeros(np.add(array.shape, 2 * reach), array.dtype)
+    inner = slice(reach, -reach or None)
+    padded[inner, inner] = array
+    if outside == "edge" and reach:
+        padded[:reach, inner], padded[-reach:, inner] = array[0], array[-1]
+        padded[:, :reach], padded[:, -reach:] = padded[:, [reach]], padded[:, [-reach - 1]]
+    return padded
 
 
 def _without_holes(mask: np.ndarray) -> np.ndarray:
     """Close the specks and pools of black fat, each of which the opening would widen."""
-    closed = _of_squares(np.minimum, _of_squares(np.maximum, mask, 5), 5)
+    closed = of_squares(np.minimum, of_squares(np.maximum, mask, 5), 5)
     holes, _ = ndimage.label(~closed)
     return closed | (np.bincount(holes.ravel()) < _LARGEST_HOLE * closed.sum())[holes]
 
@@ -82,6 +92,6 @@ def _air_level(small: np.ndarray, tissue: float) -> float:
     """Air is dark and flat. A high quantile of it, since black padding may surround grey air."""
     darkest = float(small.min())
     contrast = tissue - darkest
-    roughness = _of_squares(np.maximum, small, 3) - _of_squares(np.minimum, small, 3)
+    roughness = of_squares(np.maximum, small, 3) - of_squares(np.minimum, small, 3)
     air = small[(roughness <= _FLAT * contrast) & (small < darkest + 0.35 * contrast)]
     return float(np.quantile(air, 0.75)) if air.size > 0.02 * small.size else darkest

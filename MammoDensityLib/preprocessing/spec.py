@@ -5,12 +5,13 @@ from typing import Annotated
 
 import numpy as np
 
+from ..reasons import Reason
 from ..storage.rules import whole
 
 
 @dataclass(frozen=True)
 class Preprocessing:
-    """``name`` is breast, matthews, squires or upright. A released name never changes its meaning."""
+    """``name`` is breast, matthews, squires, unmarked or upright. A released name never changes its meaning."""
 
     name: str
     rows: Annotated[int, whole(1, 8192)]
@@ -34,10 +35,11 @@ class Placement:
 class NetworkInput:
     """``array`` is float32 (channels, rows, columns).
 
-    ``ood_reasons`` make the image unfamiliar, and ``notes`` do not.
+    ``ood_reasons`` make the image unfamiliar, ``warnings`` ask for a review, and ``notes`` do neither.
     """
 
     array: np.ndarray
     notes: tuple[str, ...] = ()
     ood_reasons: tuple[str, ...] = ()
     placement: Placement | None = None
+    warnings: tuple[Reason, ...] = ()

@@ -15,10 +15,13 @@ from ..io.mammogram import ImageInfo, Mammogram
 from ..io.turn import Turn
 from ..preprocessing.resize import resize, shrink
 from ..preprocessing.spec import Preprocessing
+from .label_image import on_grid
 from .mask_reading import misfit, read_mask
 
 LONGEST_SIDE = 768
 """Of the grid on which a mask is made, as of a preview. A pixel of it is 0.3 to 0.6 mm."""
+UNMARKED = "tissue-unmarked"
+"""The preprocessing that paints devices and marks over. That of tissue-1 is called tissue."""
 SKIN_LEVEL = 0.04
 """Where the breast ends, on a scale from air at 0 to typical tissue at 1."""
 
@@ -61,7 +64,7 @@ class Framed:
 class TissueInput:
     """``grid`` is the upright shape on which the mask is made. ``framed`` is ``None`` when no breast was found.
 
-    ``edited`` is the user's mask, as stored and at full size.
+    ``edited`` is the user's mask, as stored and at full size. ``objects`` marks devices and marks on the grid.
     """
 
     info: ImageInfo
@@ -69,6 +72,7 @@ class TissueInput:
     grid: tuple[int, ...]
     framed: Framed | None
     edited: np.ndarray | None
+    objects: np.ndarray | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,12 +96,17 @@ def frame_tissue(mammogram: Mammogram, spec: Preprocessing) -> TissueInput:
     info, turn = mammogram.info, mammogram.turn
     shape = info.shape or turn.undo(mammogram.pixels).shape
     edited = read_mask(info.tissue_mask, shape) if info.tissue_mask else None
-    pixels = working_pixels(mammogram)
+    pixels, hidden = working_pixels(mammogram), None
+    if spec.name == UNMARKED:
+        from ..preprocessing.foreign_objects import find_objects
+
+        if (objects := find_objects(as_processed(mammogram).pixels)).mask is not None:
+            pixels, hidden = resize(objects.pixels, pixels.shape), on_grid(objects.mask, pixels.shape)
     field = find_field(pixels)
     if field and edited is not None and (problem := misfit(turn.apply(edited), field.outline)):
         raise UnusableImageError(f"its tissue mask {info.tissue_mask} {problem}")
     framed = _framed(field, (spec.rows, spec.columns)) if field else None
-    return TissueInput(info, turn, pixels.shape, framed, edited)
+    return TissueInput(info, turn, pixels.shape, framed, edited, hidden)
 
 
 def working_pixels(mammogram: Mammogram) -> np.ndarray:

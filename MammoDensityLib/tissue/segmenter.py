@@ -14,7 +14,7 @@ from ..results import Area
 from .areas import area_of
 from .delineation import Delineation, Rescale, delineate, muscle_plainness, with_smooth_tissue
 from .field import Framed, TissueInput
-from .label_image import on_grid
+from .label_image import DENSE, NON_DENSE, on_grid
 from .model_files import GRAPH
 from .positioning import cut_off_reasons, shown_view, view_reasons
 
@@ -57,6 +57,8 @@ class Segmenter:
             percent = 100 * found.share
             facing, box = image.framed.frame.facing, image.framed.frame.box
             facing(labels)[box], facing(denseness)[box] = found.labels[rows], found.denseness[rows]
+            if image.objects is not None:
+                labels[image.objects & (labels == DENSE)], denseness[image.objects] = NON_DENSE, 0
             # A tile shows too little to tell its view by, and runs off the image by design.
             if not info.partial:
                 upright = labels if edited is None else on_grid(image.turn.apply(edited), image.grid)

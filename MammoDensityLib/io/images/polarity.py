@@ -14,7 +14,9 @@ from .sizes import reduce
 
 _SIDE = 128
 _SAME_LEVEL = 0.03
-_WEAK_NEGATIVE = Reason("polarity", "its background is white, and it was taken for a negative on weak evidence")
+_PLAIN = 0.35
+IN_DOUBT = Reason("polarity", "its background is white, and it cannot be told whether its tissue is a negative too")
+"""Either reading may be wrong by whole categories, so the image is unfamiliar."""
 _WHITE_AIR = Reason(
     "polarity", "its background is white while its tissue seems bright, so only the background was made black"
 )
@@ -55,9 +57,10 @@ def on_black(rendered: Rendered) -> Rendered:
     white = float(np.percentile(small, 98))
     air = white - 0.02
     negative = _tissue_brightness(1 - small, small < air)
-    if negative > -0.4:  # negatives are far more common than white air alone
+    doubt = (IN_DOUBT,) if abs(negative) < _PLAIN else ()
+    if negative > -_PLAIN:  # negatives are far more common than white air alone
         inverted = 1 - pixels if white > 0.9 else np.maximum(white - pixels, 0)
-        return Rendered(inverted, f"{rendered.window}, inverted", () if negative > 0.3 else (_WEAK_NEGATIVE,))
+        return Rendered(inverted, f"{rendered.window}, inverted", doubt)
     return Rendered(np.where(pixels < air, pixels, 0), f"{rendered.window}, white air removed", (_WHITE_AIR,))
 
 
@@ -97,7 +100,10 @@ def _air_shares(small: np.ndarray) -> tuple[float, float]:
 
 
 def _tissue_brightness(small: np.ndarray, breast: np.ndarray) -> float:
-    """Positive when dense tissue is bright: the centre is then brighter than the rim, and the long tail is bright."""
+    """Positive when dense tissue is bright: the centre is then brighter than the rim, and the long tail is bright.
+
+    So is the long tail of the fine detail, which is vessels and ligaments.
+    """
     depth = np.zeros(small.shape, dtype=np.intp)
     for _ in range(_SIDE):
         depth += breast
@@ -110,7 +116,10 @@ def _tissue_brightness(small: np.ndarray, breast: np.ndarray) -> float:
         return 0.0
     rim, centre = small[(depth > 2) & (depth <= max(4, 0.15 * depth.max()))], small[depth > 0.35 * depth.max()]
     skew = np.mean(((tissue - tissue.mean()) / tissue.std()) ** 3)
-    return float((centre.mean() - rim.mean()) / tissue.std() + 0.5 * skew)
+    around = np.lib.stride_tricks.sliding_window_view(np.pad(small, 3, mode="edge"), (7, 7))[depth > 5]
+    low, middle, high = np.quantile(small[depth > 5] - around.mean(axis=(1, 2)), [0.02, 0.5, 0.98])
+    detail = (high + low - 2 * middle) / (high - low + 1e-9)
+    return float((centre.mean() - rim.mean()) / tissue.std() + 0.5 * skew + 3 * detail)
 
 
 def _without_white_margin(rendered: Rendered, small: np.ndarray) -> Rendered:

@@ -10,12 +10,18 @@ import numpy as np
 from PIL import Image
 
 from ...errors import UnusableImageError
-from ..mammogram import Mammogram
+from ...reasons import Reason
+from ..mammogram import ImageInfo, Mammogram
+from .sizes import sample
+
+SATURATED = Reason("saturated", "the detector saturated under the edge of the breast, so the image has no areas")
 
 _GRID_ROWS = 320
 _SKIN = 0.06  # Of the breast's typical attenuation.
 _RIM = 0.4  # Of the greatest depth below the skin: as far as the breast may be thinner than between the paddles.
 _BANDS = 20
+_CLIPPED_SHARE = 0.05  # Of the pixels. Air that is measured has noise, and few pixels at its brightest.
+_STEEP_EDGE, _LEAST_ATTENUATION = 0.26, 1.1  # Below either, simulated breasts lose 3% of their area or more.
 _MOST_GAIN = 3  # Any more shows noise, and the skin.
 _FAT_QUANTILE, _BRIGHT_QUANTILE = 0.25, 0.99
 _DARKEST_GREY, _FAT_GREY, _BRIGHT_GREY = 0.12, 0.4, 0.85
@@ -25,19 +31,43 @@ def as_processed(mammogram: Mammogram) -> Mammogram:
     """For a model of processed images, which is told that the result is ``ffdm``. Other kinds pass unchanged."""
     if mammogram.info.kind != "raw":
         return mammogram
-    signal = mammogram.pixels
-    level = signal if mammogram.info.logarithmic else np.log(np.maximum(signal, 1e-4))
-    return replace(mammogram, pixels=_evened(level), info=replace(mammogram.info, kind="ffdm"))
+    return replace(
+        mammogram, pixels=_evened(_level(mammogram.pixels, mammogram.info)), info=replace(mammogram.info, kind="ffdm")
+    )
 
 
-def _evened(level: np.ndarray) -> np.ndarray:
+def loses_its_rim(signal: np.ndarray, info: ImageInfo) -> bool:
+    """Whether the detector saturated under the thin edge of the breast, as well as in the air.
+
+    A whole edge rises steeply from the skin. What is left of a clipped one starts gently, and attenuates little in all.
+    """
+    if np.mean(sample(signal) >= signal.max() - 1e-6) < _CLIPPED_SHARE:
+        return False
+    try:
+        _, attenuation, _, depth = _measured(_level(signal, info))
+    except UnusableImageError:
+        return False
+    edge, middle = attenuation[(depth > 1) & (depth <= 3)], float(np.median(attenuation[depth > 0.3 * depth.max()]))
+    return bool(np.median(edge) < _STEEP_EDGE * middle or (not info.logarithmic and middle < _LEAST_ATTENUATION))
+
+
+def _level(signal: np.ndarray, info: ImageInfo) -> np.ndarray:
+    return signal if info.logarithmic else np.log(np.maximum(signal, 1e-4))
+
+
+def _measured(level: np.ndarray) -> tuple[float, np.ndarray, float, np.ndarray]:
+    """The air's level, and on a grid: the attenuation, the least that is skin, and the depth below the skin."""
     rows = min(_GRID_ROWS, len(level))
     small = _resized(level, (rows, max(1, round(level.shape[1] * rows / len(level)))))
     low, high = np.percentile(small, [5, 99])
     air = np.median(small[small >= high - 0.1 * (high - low)])
     attenuation = air - small
     skin = _SKIN * np.median(attenuation[attenuation >= min(attenuation.mean(), attenuation.max())])
-    depth = _depth_below_skin(attenuation > skin)
+    return air, attenuation, skin, _depth_below_skin(attenuation > skin)
+
+
+def _evened(level: np.ndarray) -> np.ndarray:
+    air, attenuation, skin, depth = _measured(level)
     fat = np.maximum(_fat_at(depth, attenuation), skin)
     gain = np.minimum(fat.max() / fat, _MOST_GAIN)
     inner = ((attenuation - fat) * gain)[depth > 0.15 * depth.max()]

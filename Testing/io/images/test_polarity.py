@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from MammoDensityLib import analyze
 from MammoDensityLib.io.mammogram import ImageInfo
 from MammoDensityLib.io.read import mammogram_from_array, read_mammogram
 from MammoDensityLib.io.tables.manifest import read_manifest
@@ -60,3 +61,10 @@ def test_real_exports(data, table, has_negatives):
         assert np.mean(image.pixels < 0.15) > np.mean(image.pixels > 0.9)
         assert np.abs(read(1 - image.pixels).pixels - image.pixels).max() < 1e-6
     assert any(inverted) == has_negatives
+
+
+def test_a_white_picture_that_can_be_read_in_two_ways_is_unfamiliar():
+    grey = np.clip(np.random.default_rng(0).normal(0.5, 0.05, BREAST.shape), 0, 1)
+    [exam] = analyze(np.where(BREAST > 0, grey, 1)).exams
+    assert exam.unfamiliar
+    assert "cannot be told whether its tissue is a negative" in exam.review[0]

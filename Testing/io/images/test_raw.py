@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
+from MammoDensityLib import analyze
 from MammoDensityLib.errors import UnusableImageError
 from MammoDensityLib.exams.scan import scan
 from MammoDensityLib.io.images.raw import as_processed
@@ -84,3 +85,13 @@ def test_with_a_model_of_each_kind_each_gets_its_own_twin(tmp_path):
     inventory = scan(tmp_path, raw_twins=True)
     assert [image.files for image in inventory.exams[0].images] == [(str(processed), str(raw)), (str(alone),)]
     assert inventory.skipped == ()
+
+
+@pytest.mark.parametrize(("exposure", "has_areas"), [(0.9, True), (1.1, True), (6, False)])
+def test_a_breast_whose_edge_saturated_the_detector_has_a_category_and_no_areas(tmp_path, exposure, has_areas):
+    values = np.minimum(np.rint(16383 * exposure * signal()), 16383).astype(np.uint16)
+    [exam] = analyze(
+        write_dicom(tmp_path / "a.dcm", values, **RAW), masks=tmp_path, seg=tmp_path, html=tmp_path / "a.html"
+    ).exams
+    assert exam.birads
+    assert (exam.area is not None, "saturated" not in exam.review_codes) == (has_areas, has_areas)
