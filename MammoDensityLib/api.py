@@ -80,12 +80,19 @@ class Analyzer:
         return next(iter(self._pipeline.models.values())).device.type
 
     def analyze(
-        self, paths: Images = None, *, manifest: Table = None, previews: bool = False, **options: Any
+        self,
+        paths: Images = None,
+        *,
+        manifest: Table = None,
+        previews: bool = False,
+        features: bool = False,
+        **options: Any,
     ) -> StudyResult:
         """Measure the exams in ``paths`` or ``manifest``. A file that cannot be used goes into ``Result.skipped``.
 
         ``options`` are the command line's: the outputs, such as ``csv`` and ``masks``, and those of a study, such as
         ``pattern`` and ``join``. With ``previews``, each image of up to 12 exams keeps its picture and its mask.
+        With ``features``, every image keeps the vector that the heads read.
         """
         if (paths is None) == (manifest is None):
             raise MammoDensityError("Give either files and folders, or a manifest.")
@@ -107,7 +114,7 @@ class Analyzer:
         if hint := pattern_hint(inventory.exams):
             notify(f"Note: {hint}")
         pipeline = copy(self._pipeline)
-        pipeline.previews = previews or bool(to.html)
+        pipeline.previews, pipeline.features = previews or bool(to.html), features
         run = RunToFiles(pipeline, to, Listener(self._listener.stage, notify))
         infos = chain(
             table.images if table else (), (info_of(each) for exam in inventory.exams for each in exam.images)

@@ -121,7 +121,8 @@ class ImageResult:
 
     ``mask`` is the file that its tissue mask was written to. ``shape`` and ``spacing_mm`` are (rows, columns) of the
     source. ``inferred_view`` is the one that the picture shows, where no header or table gives the ``view``.
-    ``pixel_hash`` is how masks and readers' decisions know the image, whatever it is called.
+    ``pixel_hash`` is how masks and readers' decisions know the image, whatever it is called. ``distance_percentile`` is
+    the share of training images whose features are nearer to the rest. ``features`` are kept only on request.
     """
 
     path: str
@@ -151,6 +152,8 @@ class ImageResult:
     station_name: str | None = None
     serial_number: str | None = None
     software_version: str | None = None
+    distance_percentile: float | None = None
+    features: np.ndarray | None = field(default=None, compare=False, repr=False, metadata=NOT_STORED)
 
     @property
     def likely_view(self) -> str | None:

@@ -12,7 +12,15 @@ from pathlib import Path
 import numpy as np
 from scipy import special, stats
 
+from MammoDensityLib.errors import MammoDensityError
+from MammoDensityLib.models.bundle import WEIGHTS_FILE
 from MammoDensityLib.models.device import choose_device
+from MammoDensityLib.models.folders import named
+from MammoDensityLib.models.model import Model, OnnxEncoder
+from MammoDensityLib.models.network import published_encoder
+from MammoDensityLib.models.onnx_graph import needed_shapes
+from MammoDensityLib.models.published import DINOV2_SMALL, read_backbone
+from MammoDensityLib.models.weights import merged, read_tensors
 from MammoDensityLib.statistics.agreement import linear_kappa
 from MammoDensityLib.statistics.bootstrap import bootstrap
 from MammoDensityLib.uncertainty.conformal import Calibration
@@ -22,17 +30,17 @@ from MammoDensityLib.uncertainty.site_spread import AXES, widened
 from training.data.rows import DENSITY, Rows, exam_categories, exam_means
 from training.engine.process_group import ProcessGroup
 from training.engine.run import Run, claim_folders
-from training.fits.dinov2.finetune import load_tuning_set
+from training.fits.dinov2.encode import features_of
+from training.fits.dinov2.folder import load_rows
 from training.fits.dinov2.recipes import FinetuneRecipe
-from training.fits.dinov2.ridge import Features, ridge_scores
+from training.fits.dinov2.ridge import Features, fit_start, held_out_ridge_scores
 from training.fits.dinov2.tuner import held_out_scores, tune_members
-from training.fits.dinov2.tuning_set import TuningSet
+from training.fits.dinov2.tuning_set import TuningSet, tuning_set
 from training.heads.links import held_out_logits, threshold_rows, to_categories
 from training.heads.spread import left_out_errors, site_shifts, spread_of
 from training.recipe import read_recipe
 
 from .common import parser_of, table
-from .default_own_uncertainty import with_sites_left_out
 
 TRAINING_TABLES = (
     "cbis-ddsm/train.csv",
@@ -42,17 +50,36 @@ TRAINING_TABLES = (
     "rsna/unlabelled.csv",
 )
 
+_EARLIER = "default-2"
 _LEVEL = 0.9
 _SHIFTS = (-0.4, 0.4)  # In categories.
 
 
-def held_out_ridge_scores(data: TuningSet, frozen: Features) -> np.ndarray:
-    """Held out by the members' folds, (N, 1)."""
-    scores = np.zeros((len(data), 1))
-    for fold in np.unique(data.fold):
-        held = data.fold == fold
-        scores[held] = ridge_scores(data, frozen, ~held)[held, DENSITY, None]
-    return scores
+def released_scores(name: str, run: Run) -> dict[str, float]:
+    """A released model's held-out score of each labelled image, by its hash.
+
+    Its folder has the members' adapters side by side, but only the mean of their heads. So each member gets a ridge
+    regression on its own features of the patients that it was tuned on.
+    """
+    recipe, model = FinetuneRecipe.checked(read_recipe(name)), Model(named(Path(name)), "cpu")
+    data = tuning_set(load_rows(recipe, run), recipe.members, recipe.seed)
+    if {image.pixel_hash for image in data.images} != {*model.bundle.training_data.pixel_hashes}:
+        raise MammoDensityError(f"These are not the images that {name} was tuned on, so its folds are not known.")
+    data, tensors = data[data.labelled], read_tensors(model.folder / WEIGHTS_FILE)
+    published = read_backbone(DINOV2_SMALL, model.folder, needed_shapes(model.architecture.graph))
+    scores = np.zeros(len(data))
+    for fold in range(recipe.members):
+        own, adapters = slice(fold * recipe.rank, (fold + 1) * recipe.rank), {}
+        for key, tensor in tensors.items():
+            part = {"down": lambda t: t[own], "up": lambda t: recipe.members * t[:, own]}.get(key.rpartition(".")[2])  # noqa: B023
+            adapters |= (
+                {key.removeprefix("encoder."): part(tensor) if part else tensor} if key.startswith("encoder.") else {}
+            )
+        encoder, held = OnnxEncoder(model.architecture, merged(published, adapters), recipe.size), data.fold == fold
+        features = np.concatenate([encoder.encode([image.array()], False)[0] for image in data.images])
+        head = fit_start(data, Features(features, features[:0], np.arange(0)), ~held)
+        scores[held] = head(features[held])[:, DENSITY]
+    return dict(zip((image.pixel_hash for image in data.images), scores.tolist(), strict=True))
 
 
 def paired_spearman(data: TuningSet, scores: np.ndarray, baseline: np.ndarray) -> list[str]:
@@ -68,16 +95,16 @@ def paired_spearman(data: TuningSet, scores: np.ndarray, baseline: np.ndarray) -
     return [f"{spearman(own, slice(None)):.3f}", f"{gain:+.3f}"]
 
 
-def against_ridge(data: TuningSet, tuned: np.ndarray, ridge: np.ndarray, recipe: FinetuneRecipe) -> str:
+def against(name: str, data: TuningSet, tuned: np.ndarray, other: np.ndarray, recipe: FinetuneRecipe) -> str:
     tables = table_names(data)
-    logits = [held_out_logits(to_categories, data, scores, data.fold, recipe) for scores in (tuned, ridge)]
+    logits = [held_out_logits(to_categories, data, scores, data.fold, recipe) for scores in (tuned, other)]
     rows = []
-    for name, own in ({name: tables == name for name in np.unique(tables)} | {"All digital": ~data.film}).items():
+    for part, own in ({each: tables == each for each in np.unique(tables)} | {"All digital": ~data.film}).items():
         labels = exam_categories(data.density[own], data.exam[own])
         kappas = (linear_kappa(labels, _by_exam(each[own], data[own]).argmax(axis=1)) for each in logits)
-        figures = paired_spearman(data[own], tuned[own], ridge[own])
-        rows.append([name, str(len(labels)), *figures, " / ".join(f"{kappa:.2f}" for kappa in kappas)])
-    return table(["Held out", "Exams", "Spearman", "Gain over the frozen ridge", "Kappa, tuned / frozen"], rows)
+        figures = paired_spearman(data[own], tuned[own], other[own])
+        rows.append([part, str(len(labels)), *figures, " / ".join(f"{kappa:.2f}" for kappa in kappas)])
+    return table(["Held out", "Exams", "Spearman", f"Gain over {name}", f"Kappa, and that of {name}"], rows)
 
 
 def at_other_sites(data: TuningSet, frozen: Features, tuned: np.ndarray, recipe: FinetuneRecipe) -> str:
@@ -86,12 +113,15 @@ def at_other_sites(data: TuningSet, frozen: Features, tuned: np.ndarray, recipe:
     Neither is wholly held out. The spread is that of all sources, the left-out one among them, and the shifted exams
     are those that calibrated the sets.
     """
-    errors, known = left_out_errors(data, partial(ridge_scores, data, frozen), DENSITY, recipe), data.known(DENSITY)
+    errors, known = (
+        left_out_errors(data, partial(held_out_ridge_scores, data, frozen), DENSITY, recipe),
+        data.known(DENSITY),
+    )
     spreads, digital = (0.0, spread_of(errors)), np.flatnonzero(known)[threshold_rows(data[known])]
     rows = []
     for source, own_errors in errors.items():
         site, others = known & (data.source == source), known & (data.source != source)
-        scores = ridge_scores(data, frozen, data.source != source)[:, [DENSITY]]
+        scores = held_out_ridge_scores(data, frozen, data.source != source)[:, [DENSITY]]
         figures = (_sets(data[others], scores[others], data[site], scores[site], sd, recipe) for sd in spreads)
         rows.append([f"{data.images[site][0].source.name} left out, thresholds off by {own_errors.round(2)}", *figures])
     for shift in (0, *_SHIFTS):
@@ -134,16 +164,15 @@ def parse_run(description: str | None, tables: Sequence[str] = TRAINING_TABLES) 
 def main() -> None:
     run, recipe = parse_run(__doc__), FinetuneRecipe.checked(read_recipe("default"))
     claim_folders(run)
-    data, frozen = load_tuning_set(recipe, run)
-    members = tune_members(recipe, data, frozen, run)
-    tuned, known = held_out_scores(members, data, run)[:, [DENSITY]], np.isfinite(data.density)
-    print(
-        against_ridge(data[known], tuned[known], held_out_ridge_scores(data, frozen)[known], recipe),
-        end="\n\n",
-        flush=True,
-    )
+    data = tuning_set(load_rows(recipe, run), recipe.members, recipe.seed)
+    encoder = published_encoder(recipe.architecture).to(run.group.device)
+    frozen = features_of(encoder, data, run.cache)
+    tuned = held_out_scores(tune_members(recipe, data, encoder, frozen, run), data, run)[:, [DENSITY]]
     print(at_other_sites(data, frozen, tuned, recipe), end="\n\n", flush=True)
-    print(with_sites_left_out(members, data, tuned[:, 0], run))
+    earlier = released_scores(_EARLIER, run)
+    other = np.array([[earlier.get(image.pixel_hash, np.nan)] for image in data.images])
+    both = np.isfinite(other[:, 0])
+    print(against(_EARLIER, data[both], tuned[both], other[both], recipe))
 
 
 if __name__ == "__main__":

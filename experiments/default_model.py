@@ -23,7 +23,6 @@ from MammoDensityLib.statistics.bootstrap import bootstrap_mean, bootstrap_share
 from training.fits.dinov2.frozen_copies import as_jpeg
 
 from .common import outputs_of, parser_of, table
-from .default_own_uncertainty import ranking_of_gaps
 from .out_of_distribution import other_pictures
 
 _FAT, _DENSE = 128, 192
@@ -71,19 +70,6 @@ def agreement(pipeline: Pipeline, manifests: Sequence[Path]) -> str:
         )
     names = [manifest.parent.name for manifest in manifests]
     return table(["", *names], ([name, *(column[name] for column in columns)] for name in columns[0]))
-
-
-def own_uncertainty(pipeline: Pipeline, manifest: Path) -> str:
-    breasts = []
-    for exam in map(pipeline.scorer.score, outputs_of(pipeline, manifest)):
-        for side in "LR":
-            views = {own.view: own.vas for own in exam.images if own.laterality == side and not own.unfamiliar}
-            if (cc := views.get("CC")) and (mlo := views.get("MLO")):
-                breasts.append(((cc.sd, mlo.sd), (cc.mean, mlo.mean), exam.patient_id))
-    sds, means, patients = map(np.array, zip(*breasts, strict=True))
-    # Each image's SD over the usual one at its own mean. At the breast's mean, that curve's bend would tell the gap.
-    usual = np.polynomial.Polynomial.fit(means.ravel(), sds.ravel(), 6)(means)
-    return ranking_of_gaps((sds / usual).mean(axis=1), means, patients)
 
 
 def against_masks(pipeline: Pipeline, manifest: Path) -> str:
@@ -142,7 +128,6 @@ def out_of_distribution(pipeline: Pipeline) -> str:
 def report(data: Path, model: str | None) -> Iterator[str]:
     pipeline, tests = Pipeline(model, workers=0), [data / "rsna/test.csv", data / "cbis-ddsm/test.csv"]
     yield agreement(pipeline, tests)
-    yield own_uncertainty(pipeline, tests[0])
     yield against_masks(Pipeline(model, workers=0, previews=True), data / "tissue-masks/all.csv")
     yield steadiness(pipeline, tests)
     yield out_of_distribution(pipeline)

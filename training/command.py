@@ -4,6 +4,7 @@ import argparse
 import os
 import sys
 from dataclasses import fields, replace
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 
@@ -16,14 +17,14 @@ from MammoDensityLib.io.tables.manifest import Manifest
 from MammoDensityLib.pipeline.safe_headers import read_info_safely
 from MammoDensityLib.progress import progress_bar
 
-from .engine.checkpoint import check_resumable
+from .engine.checkpoint import as_it_began, check_resumable
 from .engine.process_group import join_process_group, under_torchrun
 from .engine.run import Run, claim_folders
 from .recipe import Recipe, read_recipe
 
 # Modules of fits/. Only the chosen one is imported, since MONAI and scikit-learn take seconds to load.
 FITS = {"gradient": "papers.fit", "frozen": "dinov2.frozen", "finetune": "dinov2.finetune", "tissue": "tissue.fit"}
-_OPTIONS = ("licence", "size", "epochs", "learning_rate", "batch_size", "seed", "micro_batch", "precision")
+_OPTIONS = ("licence", "size", "epochs", "learning_rate", "batch_size", "seed", "micro_batch", "precision", "start")
 
 
 def train(options: argparse.Namespace) -> int:
@@ -50,6 +51,10 @@ def _train(options: argparse.Namespace) -> None:
     fit = import_module(f".fits.{FITS[name]}", __package__)
     known = {field.name for field in fields(fit.RECIPE)}
     given = {key: getattr(options, key) for key in _OPTIONS if getattr(options, key) is not None}
+    if options.start and "start" not in known:
+        raise MammoDensityError(
+            f"The recipe {options.recipe} cannot go on from a model. Use --recipe default or tissue."
+        )
     if ignored := [key for key in given if key not in known]:
         print(f"This recipe has no use for {', '.join(ignored)}.")
     recipe = fit.RECIPE.checked(keys | {key: value for key, value in given.items() if key in known})
@@ -60,6 +65,7 @@ def _train(options: argparse.Namespace) -> None:
     with join_process_group(options.device) as group:
         run = Run(tables, options.out, cache, group, options.workers, options.resume, options.skip_unusable)
         group.on_leader(lambda: claim_folders(run))
+        recipe = group.on_leader(partial(as_it_began, recipe, run))
         group.on_leader(lambda: check_resumable(run, recipe))  # Before the images are decoded, which can take hours.
         fit.train(recipe, run)
 

@@ -23,6 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--recipe", required=True, metavar="NAME|FILE", help=f"{recipes}, or a TOML file")
     add("--manifest", type=Path, nargs="+", action="extend", metavar="TABLE", help="labelled images")
     add("--out", required=True, type=Path, metavar="DIR", help="becomes the model folder")
+    add("--start", metavar="default|NAME|DIR", help="go on from this model, which suits a few hundred labels")
     add("--resume", action="store_true", help="go on from the checkpoint in DIR, if there is one")
     add("--cache", type=Path, metavar="DIR", help="for preprocessed images (default: DIR-cache, beside the model)")
     add("--skip-unusable", action="store_true", help="list and leave out the files that cannot be used, and go on")

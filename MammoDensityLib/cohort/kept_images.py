@@ -28,6 +28,7 @@ class _Said:
     area: Area | None
     shown_view: str | None
     model_percent_dense: float | None
+    distance_percentile: float | None
 
 
 @dataclass(frozen=True, eq=False)

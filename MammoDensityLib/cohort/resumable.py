@@ -8,7 +8,7 @@ from pathlib import Path
 from ..exams.scan import Inventory
 from ..io.mammogram import Exam
 from ..models.outputs import ExamOutputs
-from ..pipeline.pipeline import Pipeline, without_previews
+from ..pipeline.pipeline import Pipeline, with_features, without_previews
 from ..progress import Progress, counter
 from ..results import ExamResult, Result, Skipped
 from ..storage.digests import digest
@@ -45,7 +45,7 @@ class _Run:
         journal = self.journal
         settings = self.pipeline.settings() if journal else ""
         keys = [exam_key(exam, settings) if journal else None for exam in exams]
-        found = {index for index, key in enumerate(keys) if key and self._is_finished(key)}
+        found = {n for n, key in enumerate(keys) if key and not self.pipeline.features and self._is_finished(key)}
         left = [exam for index, exam in enumerate(exams) if index not in found]
         keep_previews = self.pipeline.keeps_previews(exams)
         total = sum(len(exam.images) for exam in exams)
@@ -64,6 +64,8 @@ class _Run:
                         result = folder.write(result, exam)
                     if journal and key and failures == self._failures and not outputs.left_out:
                         journal.append(key, result, self._stamp(result))
+                    if self.pipeline.features:
+                        result = with_features(result, outputs)
                     yield result if keep_previews else without_previews(result)
 
     @property

@@ -25,6 +25,7 @@ class Architecture:
 _BACKBONE = DINOV2_SMALL
 
 ARCHITECTURES = (
+    Architecture("dinov2-int8", "tuned_int8", "Int8Dinov2", channels=2, published=_BACKBONE),
     Architecture("dinov2-pooled", "pooled", "PooledDinov2", channels=2, published=_BACKBONE),
     Architecture("dinov2-tuned", "tuned", "TunedDinov2", channels=2, published=_BACKBONE),
     Architecture("preact-resnet34-gn", "preact_resnet", "PreActResNet34"),

@@ -33,13 +33,13 @@ class Embeddings(nn.Module):
 
 
 class Block(nn.Module):
-    def __init__(self) -> None:
+    def __init__(self, linear: type[nn.Linear]) -> None:
         super().__init__()
         self.norm1, self.norm2 = nn.LayerNorm(WIDTH, eps=1e-6), nn.LayerNorm(WIDTH, eps=1e-6)
-        projections = nn.ModuleDict({name: nn.Linear(WIDTH, WIDTH) for name in ("query", "key", "value")})
-        output = nn.ModuleDict({"dense": nn.Linear(WIDTH, WIDTH)})
+        projections = nn.ModuleDict({name: linear(WIDTH, WIDTH) for name in ("query", "key", "value")})
+        output = nn.ModuleDict({"dense": linear(WIDTH, WIDTH)})
         self.attention = nn.ModuleDict({"attention": projections, "output": output})
-        self.mlp = nn.ModuleDict({"fc1": nn.Linear(WIDTH, 4 * WIDTH), "fc2": nn.Linear(4 * WIDTH, WIDTH)})
+        self.mlp = nn.ModuleDict({"fc1": linear(WIDTH, 4 * WIDTH), "fc2": linear(4 * WIDTH, WIDTH)})
         self.layer_scale1 = nn.ParameterDict({"lambda1": torch.ones(WIDTH)})
         self.layer_scale2 = nn.ParameterDict({"lambda1": torch.ones(WIDTH)})
 
@@ -58,10 +58,10 @@ class Block(nn.Module):
 
 
 class Dinov2(nn.Module):
-    def __init__(self, blocks: int) -> None:
+    def __init__(self, blocks: int, linear: type[nn.Linear] = nn.Linear) -> None:
         super().__init__()
         self.embeddings = Embeddings()
-        self.layers = nn.ModuleList(Block() for _ in range(blocks))
+        self.layers = nn.ModuleList(Block(linear) for _ in range(blocks))
 
     def load_published(self, published: Published) -> None:
         """Only the blocks that this module has."""

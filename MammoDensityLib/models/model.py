@@ -13,7 +13,7 @@ from ..preprocessing.spec import NetworkInput
 from ..uncertainty.difficulty import with_difficulty
 from ..uncertainty.head_kinds import OUTPUT_COUNTS
 from ..uncertainty.unfamiliar import PREFIX as FAMILIARITY
-from ..uncertainty.unfamiliar import UNLIKE_TRAINING, unfamiliarity
+from ..uncertainty.unfamiliar import UNLIKE_TRAINING, percentile_of, unfamiliarity
 from .architectures import Architecture, architecture_named
 from .bundle import WEIGHTS_FILE, Bundle, model_hash, read_bundle, write_bundle
 from .device import CPU, Device, find_device, parse_device
@@ -31,6 +31,7 @@ class Prediction:
     logits: Mapping[str, np.ndarray]
     ood_reasons: tuple[str, ...] = ()
     evidence: np.ndarray | None = None
+    distance_percentile: float | None = None
 
 
 class Encoder(Protocol):
@@ -119,7 +120,13 @@ class Model:
             raise damaged_weights(self.folder, f"they do not fit {self.architecture.name} ({error!r})") from error
         if not all(np.isfinite(each).all() for each in (*logits.values(), distance, evidence) if each is not None):
             raise MammoDensityError(f"The model {self.bundle.name} gave outputs that are not numbers.")
-        return Prediction(features, logits, (UNLIKE_TRAINING,) if distance > 1 else (), evidence)
+        return Prediction(
+            features,
+            logits,
+            (UNLIKE_TRAINING,) if distance > 1 else (),
+            evidence,
+            percentile_of(self._familiarity, distance),
+        )
 
     def _check_heads(self) -> None:
         try:

@@ -7,18 +7,21 @@ import json
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
+import numpy as np
 import onnx_ir as ir
 import onnxscript.optimizer
 import torch
-from onnx_ir.passes.common import ClearMetadataAndDocStringPass
+from onnx_ir.passes.common import ClearMetadataAndDocStringPass, CommonSubexpressionEliminationPass
 from onnxscript import opset20 as op
 from torch import nn
 
 from ..storage.atomic import atomic_path
 from .architectures import ARCHITECTURES, Architecture, architecture_named
+from .int8 import LEAST_SCALE, SCALE, TOKEN_STEPS, TURN, WHOLE
 from .network import build_encoder
+from .tuned_int8 import RoundedLinear
 
 # ONNX Runtime 1.23.2, the last for Slicer on macOS, reads these.
 _OPSET = 20
@@ -46,6 +49,9 @@ def export_graph(
     image = model.graph.inputs[0]
     image.shape = ir.Shape([*example.shape[:2], "rows", "columns"])
     shapes = _without_weights(model, [*network.state_dict()])
+    _in_whole_numbers(
+        model, [f"{name}.weight" for name, part in network.named_modules() if isinstance(part, RoundedLinear)]
+    )
     ClearMetadataAndDocStringPass()(model)  # It holds stack traces, with this machine's paths.
     model.ir_version = _IR_VERSION
     proto = ir.to_proto(model)
@@ -86,12 +92,52 @@ def _without_weights(model: ir.Model, names: Sequence[str]) -> dict[str, list[in
     for name, value in weights.items():
         graph.inputs.remove(value)
         if (tensor := tensors[name]) is not None and value.uses():
-            value.const_value = ir.ExternalTensor(
-                "weights", 0, tensor.nbytes, tensor.dtype, shape=ir.Shape(tensor.shape.numpy()), name=name
-            )
+            value.const_value = _absent(name, tensor.dtype, tensor.shape.numpy())
             graph.register_initializer(value)
             shapes[name] = [*tensor.shape.numpy()]
     return shapes
+
+
+def _absent(name: str, kind: ir.DataType, shape: Sequence[int]) -> ir.ExternalTensor:
+    return ir.ExternalTensor("weights", 0, int(np.prod(shape) * kind.itemsize), kind, shape=ir.Shape(shape), name=name)
+
+
+def _in_whole_numbers(model: ir.Model, weights: Sequence[str]) -> None:
+    """Replace the products with these weights. Layers that share an input, as attention's do, round it once."""
+    if not weights:
+        return
+    graph, model.opset_imports["com.microsoft"] = model.graph, 1
+
+    def initializer(tensor: Any) -> ir.Value:
+        graph.register_initializer(value := ir.Value(name=tensor.name, const_value=tensor))
+        return value
+
+    constants = {"last": np.array([1]), "least": np.float32(LEAST_SCALE), "step": np.float32(1 / TOKEN_STEPS)}
+    last, least, step = (initializer(ir.tensor(np.asarray(value), name=name)) for name, value in constants.items())
+    middle = initializer(ir.tensor(np.array(128, np.uint8), name="middle"))
+    turn, in_blocks = (
+        initializer(ir.tensor(TURN, name="turn")),
+        initializer(ir.tensor(np.array([-1, len(TURN)]), name="blocks")),
+    )
+    widths = {cast(Any, graph.initializers[name].const_value).shape[1] for name in weights}
+    in_rows = {
+        width: initializer(ir.tensor(np.array([-1, width]), name=f"rows of {width}")) for width in sorted(widths)
+    }
+    for name in weights:
+        weight = graph.initializers.pop(name)
+        [product], (outputs, width) = weight.consumers(), cast(Any, weight.const_value).shape
+        rows, _, bias = product.inputs
+        whole = initializer(_absent(name + WHOLE, ir.DataType.INT8, [width, outputs]))
+        steps = initializer(_absent(name + SCALE, ir.DataType.FLOAT, [outputs]))
+        tape = ir.tape.Tape()
+        blocks = tape.op("MatMul", [tape.op("Reshape", [rows, in_blocks]), turn])
+        rows = tape.op("Reshape", [blocks, in_rows[width]])
+        scale = tape.op("Max", [tape.op("ReduceMax", [tape.op("Abs", [rows]), last]), least])
+        tokens = tape.op("QuantizeLinear", [tape.op("Div", [rows, scale]), step, middle])
+        sums = tape.op("MatMulIntegerToFloat", [tokens, whole, step, steps, middle], domain="com.microsoft")
+        result = tape.op("Add", [tape.op("Mul", [sums, scale]), bias])
+        ir.convenience.replace_nodes_and_values(graph, product, [product], tape.nodes, product.outputs, [result])
+    CommonSubexpressionEliminationPass()(model)
 
 
 def export_encoder(architecture: Architecture) -> None:

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..errors import MammoDensityError
+from .int8 import SCALE, WHOLE, rounded_weight
 
 
 def needed_shapes(graph: Path) -> dict[str, tuple[int, ...]]:
@@ -38,10 +39,18 @@ class Graph:
         options.log_severity_level = 4  # Errors arrive as exceptions, and need not be printed too.
         for name, length in zip(("rows", "columns"), size or (), strict=False):
             options.add_free_dimension_override_by_name(name, length)
-        arrays = [np.ascontiguousarray(tensors[name], np.float32) for name in shapes]
-        values = [runtime.OrtValue.ortvalue_from_numpy(array) for array in arrays]
-        options.add_external_initializers([*shapes], values)
-        self._session = runtime.InferenceSession(path.read_bytes(), options, providers=["CPUExecutionProvider"])
+        graph, arrays = path.read_bytes(), {}
+        for name in shapes:
+            array = np.ascontiguousarray(tensors[name], np.float32)
+            is_rounded = f"{name}{WHOLE}".encode() in graph
+            arrays |= (
+                dict(zip((name + WHOLE, name + SCALE), rounded_weight(array), strict=True))
+                if is_rounded
+                else {name: array}
+            )
+        values = [*map(runtime.OrtValue.ortvalue_from_numpy, arrays.values())]
+        options.add_external_initializers([*arrays], values)
+        self._session = runtime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
         self._outputs = [output.name for output in self._session.get_outputs()]
 
     def run(self, image: np.ndarray) -> dict[str, np.ndarray]:

@@ -30,6 +30,7 @@ class ImageOutputs:
     area: Area | None = None
     shown_view: str | None = None
     model_percent_dense: float | None = None
+    distance_percentile: float | None = None
 
     @property
     def unfamiliar(self) -> bool:

@@ -17,9 +17,9 @@ class TunedDinov2(nn.Module):
 
     feature_count = 2 * TOKEN_WIDTH
 
-    def __init__(self) -> None:
+    def __init__(self, linear: type[nn.Linear] = nn.Linear) -> None:
         super().__init__()
-        self.backbone = Dinov2(BLOCKS)
+        self.backbone = Dinov2(BLOCKS, linear)
         self.evidence = nn.Linear(TOKEN_WIDTH, 4)  # A patch's cells, row by row.
 
     def forward(self, inputs: torch.Tensor) -> torch.Tensor:

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from ..io.images.polarity import IN_DOUBT
 from ..models.outputs import ImageOutputs
 from ..results import Skipped
 from .decode import Decoded
@@ -38,6 +39,7 @@ def infer(models: Models, batch: Sequence[Decoded | Skipped]) -> list[ImageOutpu
 def _outputs(image: Decoded, models: Models, predictions: Mapping[str, "Prediction"]) -> ImageOutputs:
     inputs = {head: image.input_for(model.bundle) for head, model in models.items()}
     ood_reasons = [text for head in models for text in (*inputs[head].ood_reasons, *predictions[head].ood_reasons)]
+    ood_reasons += [IN_DOUBT.text] * (IN_DOUBT in image.warnings)
     tissue = image.tissue and image.tissue[0].load().measure(image.tissue[1], image.tissue[0].scale.share)
     preview = None
     if image.picture is not None:
@@ -54,11 +56,16 @@ def _outputs(image: Decoded, models: Models, predictions: Mapping[str, "Predicti
         features={head: prediction.features for head, prediction in predictions.items()},
         logits={head: prediction.logits[head] for head, prediction in predictions.items()},
         ood_reasons=tuple(dict.fromkeys(ood_reasons)),
-        warnings=(*image.warnings, *(tissue.reasons if tissue else ())),
+        warnings=(
+            *image.warnings,
+            *{each: None for seen in inputs.values() for each in seen.warnings},
+            *(tissue.reasons if tissue else ()),
+        ),
         notes=tuple(dict.fromkeys(note for head in models for note in inputs[head].notes)),
         window=image.window,
         preview=preview,
         area=tissue.area if tissue else None,
         shown_view=tissue.view if tissue else None,
+        distance_percentile=next(iter(predictions.values())).distance_percentile,
         model_percent_dense=tissue.model_percent if tissue else None,
     )

@@ -83,6 +83,7 @@ class Pipeline:
         self._choice = ModelChoice(portable(folders.values()), hashes, digest(bundles), device)
         self._specs = tuple(dict.fromkeys(own.preprocessing for own in bundles.values() if not takes_raw(own)))
         self._raw_specs = tuple(dict.fromkeys(own.preprocessing for own in bundles.values() if takes_raw(own)))
+        self.features = False
         self._known: Mapping[str, ImageOutputs] = {}
         self._scanning: dict[str, Any] = {"force": force, "raw": not self._specs, "raw_twins": bool(self._raw_specs)}
 
@@ -199,6 +200,12 @@ def _without_copies(images: Sequence[ImageOutputs]) -> tuple[tuple[ImageOutputs,
         if (original := first.setdefault(key, image)) is not image:
             copies += [Skipped(path, f"is a duplicate of {original.info.path}") for path in info.files]
     return tuple(first.values()), tuple(copies)
+
+
+def with_features(exam: ExamResult, outputs: ExamOutputs) -> ExamResult:
+    """Of two models, those of the BI-RADS one."""
+    pairs = zip(exam.images, outputs.images, strict=True)
+    return replace(exam, images=tuple(replace(image, features=own.features[min(own.features)]) for image, own in pairs))
 
 
 def without_previews(exam: ExamResult) -> ExamResult:

@@ -256,4 +256,5 @@ def _image_result(
         station_name=info.station_name,
         serial_number=info.serial_number,
         software_version=info.software_version,
+        distance_percentile=image.distance_percentile,
     )

@@ -25,7 +25,8 @@ def fit_familiarity(features: np.ndarray, groups: Sequence[Any] | np.ndarray) ->
     if len(features) < LEAST_IMAGES or folds.max() < _FOLDS - 1:
         return {}
     held_out = [_distances(_fit(features[folds != fold]), features[folds == fold]) for fold in range(_FOLDS)]
-    fitted = _fit(features) | {"limit": np.quantile(np.concatenate(held_out), [1 - _FLAGGED])}
+    limit, *percentiles = np.quantile(np.concatenate(held_out), [1 - _FLAGGED, *np.linspace(0, 1, 101)])
+    fitted = _fit(features) | {"limit": np.array([limit]), "percentiles": np.array(percentiles) / limit}
     return {PREFIX + name: np.ascontiguousarray(tensor, dtype=np.float32) for name, tensor in fitted.items()}
 
 
@@ -33,6 +34,12 @@ def unfamiliarity(tensors: Mapping[str, np.ndarray], features: np.ndarray) -> np
     """Distances in units of the limit, so that over 1 is unfamiliar. A model without the tensors gives 0."""
     fitted = {name.removeprefix(PREFIX): tensor for name, tensor in tensors.items()}
     return _distances(fitted, features) / fitted["limit"] if fitted else np.zeros(len(features))
+
+
+def percentile_of(tensors: Mapping[str, np.ndarray], distance: float) -> float | None:
+    """Of an ``unfamiliarity``, among held-out training images. Models from before default-3 do not know theirs."""
+    known = tensors.get(f"{PREFIX}percentiles")
+    return None if known is None else round(float(np.interp(distance, known, np.arange(len(known)))), 1)
 
 
 def _fit(features: np.ndarray) -> dict[str, np.ndarray]:

@@ -2,43 +2,18 @@
 
 import json
 from dataclasses import replace
-from datetime import date, timedelta
 
 import numpy as np
 import pytest
 
+from experiments.drift_alarms import day, scanner, shifted
 from MammoDensityLib import MammoDensityError, report
 from MammoDensityLib.cli import main
-from MammoDensityLib.cohort.drift import Point, drift_of
+from MammoDensityLib.cohort.drift import drift_of
 from MammoDensityLib.reports.json_report import write_json
 from MammoDensityLib.results import Skipped
 from MammoDensityLib.statistics.control_chart import chart_of_means
 from Testing.reports.examples import birads, exam, image, result
-
-CATEGORY_SD = 0.6
-
-
-def day(number):
-    return (date(2020, 1, 1) + timedelta(number)).isoformat()
-
-
-def scanner(random, exams, name="A", start=0, sd=CATEGORY_SD):
-    """One exam a day. Thickness and force are skewed, and force is rounded to 10 N."""
-    columns = (
-        np.clip(random.normal(2.4, sd, exams), 1, 4),
-        (random.random(exams) < 0.03).astype(float),
-        random.gamma(20, 2.8, exams),
-        random.gamma(9, 11, exams).round(-1),
-    )
-    return [
-        Point(day(start + n), name, ("1.0",), "model", *row) for n, row in enumerate(np.transpose(columns).tolist())
-    ]
-
-
-def shifted(points, start, **steps):
-    return points[:start] + [
-        p._replace(**{k: getattr(p, k) + step for k, step in steps.items()}) for p in points[start:]
-    ]
 
 
 def test_a_steady_scanner_has_under_one_false_alarm_in_5000_exams():

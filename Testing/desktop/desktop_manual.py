@@ -66,14 +66,16 @@ async def test_the_synthetic_exam_from_sample_data_to_each_export(user):
     assert slicer.util.selectedModule() == "MammoDensity"
     exam = await steps.analyze(user)
     user.photograph("panel")
-    for item, name in ("Whole result", "a.json"), ("Table", "a.csv"), ("Report", "a.html"), ("DICOM", ""):
+    files = ("Whole result", "a.json"), ("Table", "a.csv"), ("Report", "a.html")
+    for item, name in (*files, ("DICOM structured", ""), ("DICOM page", ""), ("DICOM segm", "")):
         await user.choose_in_menu(user.panel.export.button, item)
         await user.choose_path(user.home / name)
         await user.finish()
         assert "Exported to" in user.text()
     assert json.loads((user.home / "a.json").read_text())["exams"][0]["vas"]["mean"] == exam.vas.mean
     assert all("SYNTHETIC-0" in (user.home / name).read_text(encoding="utf-8") for name in ("a.csv", "a.html"))
-    assert [pydicom.dcmread(file).Modality for file in user.home.glob("*.dcm")] == ["SR"]
+    assert sorted(pydicom.dcmread(file).Modality for file in user.home.glob("*.dcm")) == ["OT", *["SEG"] * 4, "SR"]
+    user.photograph("exported")
 
 
 async def test_tomosynthesis_from_the_dicom_module(user):

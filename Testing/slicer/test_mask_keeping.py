@@ -201,3 +201,13 @@ def test_a_breast_of_unfamiliar_images_follows_its_edits_and_the_exam_does_not(a
     exam = ExamResult("", None, None, None, (), images, (BreastResult("L", None, None, area),), area=area)
     edited = _with_edits(exam, {1: Area(None, None, None, 50, "edited")})
     assert (edited.area, edited.breasts[0].area) == (area, Area(None, None, None, 20, "edited"))
+
+
+def test_the_dicom_page_and_segmentations_have_the_edit_at_full_size(app, logic, mask, editor, tmp_path):
+    editor.paint("Dense tissue", patch_of(mask.labels(), 1))
+    for kind in ("capture", "seg"):
+        logic.export(kind, tmp_path / kind).wait()
+    [page], read = (tmp_path / "capture").iterdir(), [*map(pydicom.dcmread, (tmp_path / "seg").iterdir())]
+    assert pydicom.dcmread(page).StudyInstanceUID == logic.result().exams[0].id
+    [edited] = [each for each in read if each.SegmentSequence[0].SegmentAlgorithmType == "SEMIAUTOMATIC"]
+    assert (len(read), (edited.pixel_array[1] == (mask.labels() == 2)).all()) == (4, True)

@@ -5,9 +5,9 @@ import json
 import os
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import torch
 from safetensors import SafetensorError, safe_open
@@ -25,6 +25,8 @@ from .run import CHECKPOINT_FILE, Run
 FORMAT_VERSION = 2
 _PARTS = ("latest", "selected", "optimiser")
 _ADAM_STATE = ("step", "exp_avg", "exp_avg_sq")
+
+R = TypeVar("R", bound=Recipe)
 
 
 @dataclass(frozen=True)
@@ -84,13 +86,21 @@ def read_checkpoint(folder: Path, parts: tuple[str, ...] = _PARTS) -> Checkpoint
     return Checkpoint(progress, *(_under(f"{part}/", tensors) for part in _PARTS))
 
 
+def as_it_began(recipe: R, run: Run) -> R:
+    """A run goes on without what was added to its recipe after its checkpoint was written."""
+    if not (run.out / CHECKPOINT_FILE).exists():
+        return recipe
+    stored = read_checkpoint(run.out, parts=()).progress.settings
+    later = recipe.fixed_settings().keys() - stored.keys() if stored.get("fit") == recipe.fit else set()
+    return replace(recipe, **{field.name: field.default for field in fields(recipe) if field.name in later})
+
+
 def check_resumable(run: Run, recipe: Recipe, data: str | None = None) -> bool:
     """Whether there is a checkpoint. One of another recipe is refused, and so is one of other ``data``, if given."""
     if not (run.out / CHECKPOINT_FILE).exists():
         return False
     before = read_checkpoint(run.out, parts=()).progress
     now = recipe.fixed_settings() if before.settings.get("fit") == recipe.fit else {"fit": recipe.fit}
-    # A key that the checkpoint lacks was added to the recipes after it was written.
     changed = [key for key, value in now.items() if before.settings.get(key, value) != value]
     changes = [f"{key} was {before.settings[key]} and is now {now[key]}" for key in changed]
     if isinstance(recipe, EpochRecipe) and len(before.history) > recipe.epochs:

@@ -12,7 +12,7 @@ from MammoDensityLib.uncertainty.site_spread import AXES, widened
 
 from ..data.rows import DENSITY, Rows, exam_categories, exam_means
 from .calibration import with_calibrated_head
-from .distributions import fit_categories
+from .distributions import balanced, fit_categories
 from .linear import Linear
 from .links import Priors, to_categories
 
@@ -25,7 +25,8 @@ def left_out_errors(
 ) -> dict[int, np.ndarray]:
     """By source, in units of the score: each threshold's error or, for a VAS, the mean error.
 
-    ``scores_from`` gives every image's scores, (N, 2), from a fit to the rows of a mask.
+    ``scores_from`` gives every image's scores, (N, 2), from fits to the rows of a mask that never saw the image's
+    patient. In-sample scores would be too sharp, and put the other sources' thresholds in the wrong places.
     """
     known = data.known(column)
     owns = {int(source): data.source == source for source in np.unique(data.source[known])}
@@ -36,7 +37,7 @@ def left_out_errors(
         site, others = own & known, ~own & known
         if column == DENSITY:
             expected = to_categories(data[others], scores[others], priors)
-            errors[source] = _threshold_errors(expected, data[site], scores[site])
+            errors[source] = _threshold_errors(expected, data[site], scores[site], priors)
         else:
             errors[source] = exam_means(scores[site] - data.targets[site][:, [column]], data.exam[site]).mean(axis=0)
     return {source: own for source, own in errors.items() if len(own)}
@@ -72,10 +73,14 @@ def with_head(bundle: Bundle, name: str, head: Head, rows: Rows, logits: np.ndar
     return replace(plain, heads={**plain.heads, name: replace(head, calibrations=wide.calibrations)})
 
 
-def _threshold_errors(expected: Linear, site: Rows, scores: np.ndarray) -> np.ndarray:
-    """A threshold is the score at which two neighbouring categories are equally likely."""
+def _threshold_errors(expected: Linear, site: Rows, scores: np.ndarray, priors: Priors) -> np.ndarray:
+    """A threshold is the score at which two neighbouring categories are equally likely.
+
+    The site's exams are weighted to the mix that the model assumes, so that its own case mix moves no threshold.
+    """
     labels = exam_categories(site.density, site.exam)
-    found = fit_categories(exam_means(scores, site.exam), labels, np.ones(len(labels)))
+    weights = balanced(labels, np.ones(len(labels)), np.array(priors.class_shares))
+    found = fit_categories(exam_means(scores, site.exam), labels, weights)
     slopes = found.weight[1, 0], expected.weight[1, 0]
     if min(slopes) < 1:  # The score hardly ranks these exams, and so has no thresholds.
         return np.zeros(0)

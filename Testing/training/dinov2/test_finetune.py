@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 import torch
@@ -77,3 +79,36 @@ def test_a_resumed_run_gives_the_same_weights_and_may_not_change_its_settings(fo
 def test_one_labelled_woman_is_refused(folder, women, tmp_path, capsys):
     assert train(folder, tmp_path / "model", "--manifest", write_rows(tmp_path / "table.csv", women[:2])) == 1
     assert "at least 2 labelled patients" in capsys.readouterr().err
+
+
+def test_going_on_from_the_default_keeps_its_skill_and_its_terms_and_ends_with_a_verdict(
+    folder, women, tmp_path, capsys
+):
+    """The labels come as a table without paths."""
+    rows = [{"file name": Path(row["path"]).name, "MRN": row["patient_id"], "ACR": row["density"]} for row in women]
+    labels, out = write_rows(tmp_path / "labels.csv", rows), tmp_path / "model"
+    assert train(folder, out, "--start", "default", folder / "images", "--labels", labels) == 0
+    said = capsys.readouterr().out
+    assert "Matched 24 of the 24 rows" in said
+    assert "Verdict\n  BI-RADS, on 12 held-out patients" in said
+    assert "`mammodensity adapt` does as well" in said
+
+    bundle, paths = read_bundle(out), [row["path"] for row in women[::2]]
+    assert "non-commercial" in bundle.notes[0] and len(bundle.training_data.pixel_hashes) > 3000
+    ours, default = ([exam.images[0] for exam in analyze(paths, model, features=True).exams] for model in (out, None))
+    assert np.corrcoef([[image.birads.expected_category for image in each] for each in (ours, default)])[0, 1] > 0.9
+    assert 0 < np.linalg.norm(ours[0].features - default[0].features) < 0.1 * np.linalg.norm(default[0].features)
+    assert all(0 <= image.distance_percentile <= 100 for image in default)
+
+
+@pytest.mark.parametrize(
+    ("more", "message"),
+    [
+        (["default-1"], "is a dinov2-pooled"),
+        (["absent"], "not a model folder"),
+        (["default", "--recipe", "matthews"], "cannot go on"),
+    ],
+)
+def test_a_start_that_cannot_be_one_is_refused(folder, tmp_path, capsys, more, message):
+    assert train(folder, tmp_path / "model", "--manifest", "table.csv", "--start", *more) == 1
+    assert message in capsys.readouterr().err

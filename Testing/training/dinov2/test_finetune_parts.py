@@ -16,9 +16,8 @@ from training.data.rows import DENSITY, VAS, rows_of
 from training.data.sources import Source
 from training.fits.dinov2.adapters import add_adapters, averaged
 from training.fits.dinov2.augment import augmented
-from training.fits.dinov2.ridge import Features, ridge_scores
+from training.fits.dinov2.ridge import Features, held_out_ridge_scores
 from training.fits.dinov2.tuning_set import tuning_set
-from training.heads.difficulty import fit_difficulty
 from training.heads.spread import left_out_errors, site_shifts, spread_of
 
 PRIORS = SimpleNamespace(class_shares=(0.1, 0.4, 0.4, 0.1))
@@ -76,7 +75,7 @@ def test_a_source_that_reads_denser_is_found_by_leaving_it_out():
     labels = zip(read.round().clip(0, 3).astype(int).tolist(), 101 / (1 + np.exp(1.5 - read)), source, strict=True)
     data = tuning_set(rows_of([example(woman, *own) for woman, own in enumerate(labels)]), 3, 0)
     features = np.tile(truth[:, None], 100).astype(np.float32)
-    frozen = partial(ridge_scores, data, Features(features, features, np.arange(3000)))
+    frozen = partial(held_out_ridge_scores, data, Features(features, features, np.arange(3000)))
     for column in (DENSITY, VAS):
         errors = left_out_errors(data, frozen, column, PRIORS)
         assert [own.mean() for own in errors.values()] == pytest.approx([0.2, 0.2, -0.4], abs=0.08)
@@ -87,13 +86,13 @@ def test_each_source_has_equal_weight_in_the_spread():
     assert spread_of({0: np.array([0.3, -0.3, 0.3]), 1: np.array([0.4])}) == pytest.approx(0.5 / np.sqrt(2))
 
 
-def test_difficulty_follows_the_feature_that_widens_the_gap_and_not_the_density():
-    random = np.random.default_rng(0)
-    hard, density = random.standard_normal((2, 40_000))
-    scores = density[:, None] + np.exp(0.2 * hard + 0.2 * density)[:, None] * random.normal(0, 0.1, (40_000, 2))
-    features = np.repeat(np.column_stack([10 * hard + 5, density])[:, None], 2, axis=1)
-    difficulty = fit_difficulty(features, scores)
-    assert difficulty(np.array([[5, 0], [15, 0], [5, 1]]))[:, 0] == pytest.approx([0, 0.15, 0], abs=0.02)
+def test_a_source_with_denser_women_has_the_same_thresholds():
+    random, source = np.random.default_rng(0), np.arange(6000) % 2
+    truth = random.normal(1.1 + 0.8 * source, 0.6)
+    scores = np.tile((truth + random.normal(0, 0.3, 6000))[:, None], 2)
+    labels = zip(truth.round().clip(0, 3).astype(int).tolist(), source, strict=True)
+    data = tuning_set(rows_of([example(woman, label, None, own) for woman, (label, own) in enumerate(labels)]), 3, 0)
+    assert spread_of(left_out_errors(data, lambda rows: scores, DENSITY, PRIORS)) < 0.09
 
 
 def test_an_exam_has_one_standard_normal_shift():

@@ -17,6 +17,7 @@ from .ridge import Features
 from .tuning_set import TuningSet
 
 _MOST_COPIES = 800
+_BATCH = 8
 _CHUNK = 256  # Images in one file of the cache.
 
 
@@ -28,7 +29,7 @@ def features_of(encoder: TunedDinov2, data: TuningSet, cache: Path) -> Features:
 
 def encode(encoder: TunedDinov2, data: TuningSet, cache: Path, *, augment: bool = False) -> dict[str, np.ndarray]:
     """A row for each image of features, and of the tokens and ranks that the evidence map is fitted on."""
-    network = hashlib.sha256()
+    network = hashlib.sha256(type(encoder).__name__.encode())
     for tensor in encoder.backbone.state_dict().values():
         network.update(tensor.cpu().numpy().tobytes())
     parts = []
@@ -48,11 +49,13 @@ def encode(encoder: TunedDinov2, data: TuningSet, cache: Path, *, augment: bool 
 
 @torch.inference_mode()
 def _computed(encoder: TunedDinov2, inputs: torch.Tensor) -> dict[str, np.ndarray]:
-    rows = []
-    for seed, image in enumerate(inputs):
-        batch = image[None].to(encoder.evidence.weight.device)
+    """Images of about as many patches go together, since each pass rounds an int8 network's weights anew."""
+    rows: dict[int, dict[str, np.ndarray]] = {}
+    for chosen in (patch_weights(inputs) > 0).sum(dim=(1, 2)).argsort(stable=True).split(_BATCH):
+        batch = inputs[chosen].to(encoder.evidence.weight.device)
         weights = patch_weights(batch)
         tokens = encoder.tokens(batch, weights)
-        patches = sample_patches(image[:2].numpy(), tokens[0].cpu().numpy(), weights[0].cpu().numpy(), seed)
-        rows.append({"features": pool(tokens, gland_shares(weights))[0].cpu().numpy(), **patches})
-    return {name: np.stack([row[name] for row in rows]) for name in rows[0]}
+        arrays = (each.cpu().numpy() for each in (pool(tokens, gland_shares(weights)), batch[:, :2], tokens, weights))
+        for number, (features, *image) in zip(chosen.tolist(), zip(*arrays, strict=True), strict=True):
+            rows[number] = {"features": features, **sample_patches(image[0], image[1], image[2], number)}
+    return {name: np.stack([rows[number][name] for number in sorted(rows)]) for name in rows[0]}

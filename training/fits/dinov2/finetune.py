@@ -6,12 +6,9 @@ from typing import Any
 import numpy as np
 
 from MammoDensityLib.models.network import published_encoder
-from MammoDensityLib.uncertainty.difficulty import PREFIX as DIFFICULTY
 from MammoDensityLib.uncertainty.unfamiliar import fit_familiarity
 
-from ...data.rows import DENSITY
 from ...engine.run import Run
-from ...heads.difficulty import FEWEST_BREASTS, fit_difficulty, view_pairs
 from ...heads.evidence import fit_evidence
 from ...heads.linear import Linear
 from ...heads.links import held_out_logits, links_for
@@ -20,7 +17,8 @@ from .encode import encode, features_of
 from .folder import FittedHead, load_rows, write_folder
 from .member import Member, average_of
 from .recipes import FinetuneRecipe
-from .ridge import Features, ridge_scores
+from .ridge import Features, held_out_ridge_scores
+from .start import Start
 from .tuner import held_out_scores, tune_members, tuning_precision
 from .tuning_set import TuningSet, tuning_set
 
@@ -30,22 +28,16 @@ _MOST_DESCRIBED = 2048
 
 def train(recipe: FinetuneRecipe, run: Run) -> None:
     tuning_precision(recipe.precision, run.group.device)  # Refuses what the device lacks, before long work.
-    data, frozen = load_tuning_set(recipe, run)
-    members = tune_members(recipe, data, frozen, run)
+    start = Start.named(recipe.start) if recipe.start else None
+    recipe = start.recipe(recipe) if start else recipe
+    encoder = (start.encoder() if start else published_encoder(recipe.architecture)).to(run.group.device)
+    data = tuning_set(load_rows(recipe, run), recipe.members, recipe.seed)
+    frozen = features_of(encoder, data, run.cache)
+    members = tune_members(recipe, data, encoder, frozen, run, start)
     scores, average = held_out_scores(members, data, run), average_of(members)
     tensors = _encoder_tensors(average, data[_described_rows(data)], run)
-    # Readers' VAS labels calibrate the intervals as they are, which another SD would undo.
-    if np.isnan(data.vas).all() and len(pairs := view_pairs(data)[: _MOST_DESCRIBED // 2]) >= FEWEST_BREASTS:
-        features = encode(average.encoder, data[pairs.ravel()], run.cache)["features"].reshape(len(pairs), 2, -1)
-        tensors |= fit_difficulty(features, scores[pairs, DENSITY]).tensors(DIFFICULTY)
     heads = _fit_heads(average.score_layer(), scores, data, frozen, recipe)
-    write_folder(recipe, run, data, heads, tensors, recipe.seed)
-
-
-def load_tuning_set(recipe: FinetuneRecipe, run: Run) -> tuple[TuningSet, Features]:
-    """The images of the tables, and the published network's features of them."""
-    data = tuning_set(load_rows(recipe, run), recipe.members, recipe.seed)
-    return data, features_of(published_encoder(recipe.architecture).to(run.group.device), data, run.cache)
+    write_folder(recipe, run, data, heads, start.with_own(tensors) if start else tensors, recipe.seed, start)
 
 
 def _fit_heads(
@@ -55,7 +47,7 @@ def _fit_heads(
     heads = {}
     for name, (head, link, column) in links_for(data).items():
         rows, scores = data[data.known(column)], held_out[data.known(column), column, None]
-        spread = spread_of(left_out_errors(data, partial(ridge_scores, data, frozen), column, recipe))
+        spread = spread_of(left_out_errors(data, partial(held_out_ridge_scores, data, frozen), column, recipe))
         step = link(rows, scores, recipe)
         layer = step.after(Linear(score.weight[[column]], score.bias[[column]]))
         logits = held_out_logits(link, rows, scores, rows.fold, recipe)

@@ -1,4 +1,4 @@
-"""One member of the ensemble: the published network with adapters, a linear head for the scores, and its loss."""
+"""One member of the ensemble: a given network with adapters, a linear head for the scores, and its loss."""
 
 from collections.abc import Sequence
 from copy import deepcopy
@@ -7,8 +7,7 @@ import numpy as np
 import torch
 from torch import nn
 
-from MammoDensityLib.models.network import published_encoder
-from MammoDensityLib.models.tuned import gland_shares, patch_weights, pool
+from MammoDensityLib.models.tuned import TunedDinov2, gland_shares, patch_weights, pool
 
 from ...heads.linear import Linear
 from .adapters import add_adapters, averaged
@@ -22,9 +21,9 @@ class Member(nn.Module):
     centre: torch.Tensor
     scale: torch.Tensor
 
-    def __init__(self, recipe: FinetuneRecipe, frozen: Features, start: Linear) -> None:
+    def __init__(self, recipe: FinetuneRecipe, encoder: TunedDinov2, frozen: Features, start: Linear) -> None:
         super().__init__()
-        self.recipe, self.encoder = recipe, published_encoder(recipe.architecture)
+        self.recipe, self.encoder = recipe, deepcopy(encoder).cpu()
         blocks = self.encoder.backbone.layers[-recipe.tuned_blocks :]
         add_adapters(blocks, recipe.rank, torch.Generator().manual_seed(recipe.seed))
         centre, scale = frozen.original.mean(axis=0), frozen.scale

@@ -5,7 +5,7 @@ from typing import Annotated, ClassVar
 
 from MammoDensityLib.models.tuned import BLOCKS
 from MammoDensityLib.preprocessing.spec import Preprocessing
-from MammoDensityLib.storage.rules import NOT_NEGATIVE, TEXT, Rule, list_of, number, whole
+from MammoDensityLib.storage.rules import FLAG, NOT_NEGATIVE, TEXT, Rule, list_of, number, whole
 
 from ...recipe import CLASS_SHARES, MAY_CHANGE, PERCENTAGES, PRECISION, SMALLEST_SIDE, EpochRecipe, Recipe
 
@@ -21,9 +21,15 @@ class Dinov2Recipe(Recipe):
     vas_medians: Annotated[tuple[float, ...], _RISING, MAY_CHANGE]
     version: Annotated[str, TEXT, MAY_CHANGE] = "1"
 
-    architecture: ClassVar[str]
-    preprocessing: ClassVar[str]
     network_terms: ClassVar[str]
+
+    @property
+    def architecture(self) -> str:
+        raise NotImplementedError
+
+    @property
+    def preprocessing(self) -> str:
+        raise NotImplementedError
 
     @property
     def spec(self) -> Preprocessing:
@@ -49,8 +55,20 @@ class FinetuneRecipe(Dinov2Recipe, EpochRecipe):
     patches: Annotated[int, whole(2, 10_000)]
     copies_agree: Annotated[float, NOT_NEGATIVE]
     views_agree: Annotated[float, NOT_NEGATIVE]
+    twins: Annotated[float, number("a share from 0 to 1", lambda value: 0 <= value <= 1)] = 0
+    unmarked: Annotated[bool, FLAG] = False
+    int8: Annotated[bool, FLAG] = False
+    start: Annotated[str | None, TEXT] = None
+    brake: Annotated[float, NOT_NEGATIVE] = 100
     micro_batch: Annotated[int | None, whole(2), MAY_CHANGE] = None
     precision: Annotated[str, PRECISION, MAY_CHANGE] = "auto"
 
-    architecture, preprocessing = "dinov2-tuned", "upright"
     network_terms = "The network is DINOv2, under Apache-2.0, with fine-tuned adapters."
+
+    @property
+    def architecture(self) -> str:
+        return "dinov2-int8" if self.int8 else "dinov2-tuned"
+
+    @property
+    def preprocessing(self) -> str:
+        return "unmarked" if self.unmarked else "upright"

@@ -41,6 +41,10 @@ def fit_start(data: TuningSet, features: Features, rows: np.ndarray) -> Linear:
     return Linear(weight, bias)
 
 
-def ridge_scores(data: TuningSet, features: Features, rows: np.ndarray) -> np.ndarray:
-    """Every image's scores, (N, 2), from a fit to the mask ``rows``."""
-    return fit_start(data, features, rows)(features.original)
+def held_out_ridge_scores(data: TuningSet, features: Features, rows: np.ndarray) -> np.ndarray:
+    """Every image's scores, (N, 2), from a fit to the mask ``rows`` without the image's own fold."""
+    scores = np.zeros((len(data), 2))
+    for fold in np.unique(data.fold):
+        held = data.fold == fold
+        scores[held] = fit_start(data, features, rows & ~held)(features.original[held])
+    return scores

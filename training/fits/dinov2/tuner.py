@@ -8,6 +8,8 @@ from copy import deepcopy
 import numpy as np
 import torch
 
+from MammoDensityLib.models.tuned import TunedDinov2
+
 from ...engine.learner import Learner, Step, Tensors, choose_precision
 from ...engine.loop import Validation, run_epochs
 from ...engine.run import Run
@@ -16,7 +18,9 @@ from .encode import encode
 from .member import Member
 from .recipes import FinetuneRecipe
 from .ridge import Features, fit_start
+from .start import Start
 from .tuning_set import TuningSet
+from .twins import make_twins
 
 _HEAD_RATE = 1e-5  # Each step moves all of the head's weights at once.
 _WARM_UP = 20  # Steps.
@@ -31,12 +35,26 @@ def tuning_precision(name: str, device: torch.device) -> str:
     return choose_precision("bf16" if name == "auto" and native else name, device)
 
 
-def tune_members(recipe: FinetuneRecipe, data: TuningSet, frozen: Features, run: Run) -> list[Member]:
-    """Member n has not seen fold n."""
+def tune_members(
+    recipe: FinetuneRecipe,
+    data: TuningSet,
+    encoder: TunedDinov2,
+    frozen: Features,
+    run: Run,
+    start: Start | None = None,
+) -> list[Member]:
+    """Member n has not seen fold n. ``frozen`` are the features of ``encoder``, which a ``start`` has given."""
+    if recipe.twins:
+        make_twins([*data.images], recipe.spec, run.workers)
     tuners = []
     for fold in np.unique(data.fold).tolist():
-        member = Member(recipe, frozen, fit_start(data, frozen, data.fold != fold))
-        tuners.append(Tuner(member.to(run.group.device), data[data.fold != fold], fold))
+        rows = data.fold != fold
+        head = start.score_layer(data, frozen.original, rows) if start else fit_start(data, frozen, rows)
+        targets = data.targets[rows]
+        if start:
+            share = recipe.brake / (recipe.brake + len({*data.patient[rows & data.labelled]}))
+            targets = targets + share * (head(frozen.original[rows]) - targets)
+        tuners.append(Tuner(Member(recipe, encoder, frozen, head).to(run.group.device), data[rows], targets, fold))
     members = [tuner.average for tuner in tuners]
     watched = data[np.flatnonzero(data.labelled)[: _WATCHED * len(members)]]
 
@@ -64,7 +82,8 @@ class Tuner(Learner):
     Nothing depends on the number of epochs to come, so a run that is resumed, or made longer, gives the same weights.
     """
 
-    def __init__(self, member: Member, data: TuningSet, fold: int) -> None:
+    def __init__(self, member: Member, data: TuningSet, targets: np.ndarray, fold: int) -> None:
+        self.targets = targets
         self.member, self.average = member, deepcopy(member)
         self.recipe, self.data, self.fold = member.recipe, data, fold
         adapters = [tensor for tensor in member.encoder.parameters() if tensor.requires_grad]
@@ -84,19 +103,21 @@ class Tuner(Learner):
         for count, batch in enumerate(batches, (epoch - 1) * len(batches) + 1):
             for group, rate in zip(self.optimiser.param_groups, (recipe.learning_rate, _HEAD_RATE), strict=True):
                 group["lr"] = rate * min(count / _WARM_UP, 1)
-            loss = self._accumulate(batch, random)
+            loss = self._accumulate(batch, draws.random(len(batch)) < recipe.twins, random)
             self.update(_MAX_GRADIENT_NORM)
             for name, tensor in self.weights().items():
                 self.selected[name].lerp_(tensor, (_RECENCY + 1) / (_RECENCY + count))
             yield Step(loss, len(batch), batch.size, pairs.size)
 
-    def _accumulate(self, batch: np.ndarray, random: torch.Generator) -> float:
+    def _accumulate(self, batch: np.ndarray, twinned: np.ndarray, random: torch.Generator) -> float:
         total, at_once = 0.0, (self.recipe.micro_batch or batch.size) // 2
-        for pairs in (batch[first : first + at_once] for first in range(0, len(batch), at_once)):
-            inputs = augmented(self.data.inputs(pairs.ravel()).to(self.device), random)
+        for part in (slice(first, first + at_once) for first in range(0, len(batch), at_once)):
+            pairs = batch[part]
+            inputs = self.data.pair_inputs(pairs, twinned[part] & (pairs[:, 0] == pairs[:, 1]))
+            inputs = augmented(inputs.to(self.device), random)
             with self.autocast():
                 tokens = self.member.some_tokens(inputs, random)
-            targets = inputs.new_tensor(self.data.targets[pairs.ravel()])
+            targets = inputs.new_tensor(self.targets[pairs.ravel()])
             two_views = torch.tensor(pairs[:, 0] != pairs[:, 1], device=self.device)
             loss = self.member.loss(inputs, tokens, targets, two_views)
             self.backward(loss / len(batch))

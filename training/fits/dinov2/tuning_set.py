@@ -8,6 +8,7 @@ import torch
 
 from ...data.rows import Rows
 from ...data.split import shuffled
+from .twins import read_twin
 
 _MINOR = 0.5  # The weight of an unlabelled image, and of a film beside digital images: users bring those.
 _OTHER_VIEW = 0.6  # The share of pairs that are two views, where a breast has two.
@@ -22,6 +23,13 @@ class TuningSet(Rows):
 
     def inputs(self, rows: Sequence[int] | np.ndarray) -> torch.Tensor:
         return torch.from_numpy(np.stack([self.images[row].array() for row in rows]))
+
+    def pair_inputs(self, pairs: np.ndarray, twinned: np.ndarray) -> torch.Tensor:
+        """Neighbours are a pair. Where ``twinned``, the second is its image's twin."""
+        inputs = self.inputs(pairs.ravel())
+        for place in np.flatnonzero(twinned):
+            inputs[2 * place + 1] = torch.from_numpy(read_twin(self.images[pairs[place, 1]]))
+        return inputs
 
     def draw_pairs(self, random: np.random.Generator) -> np.ndarray:
         """Rows, (pairs, 2): each image with the chance of its weight, beside itself or another view of its breast."""

@@ -15,6 +15,7 @@ from ...data.split import CALIBRATION, TRAIN, VALIDATION, split_patients
 from ...engine.learner import choose_precision
 from ...engine.loop import run_epochs
 from ...engine.run import CHECKPOINT_FILE, Run
+from ...heads.verdict import verdict
 from .batches import images_of
 from .folder import Splits, write_folder
 from .learner import PaperLearner
@@ -47,10 +48,12 @@ def train(recipe: PaperRecipe, run: Run) -> None:
     learner = PaperLearner(network, training, recipe, group)
     selected = run_epochs([learner], lambda: learner.validate(validation), recipe, run, _digest(splits, recipe))
     network.load_state_dict(learner.selected)
-    for note in write_folder(learner, splits, selected, run).notes:
+    bundle, held_out = write_folder(learner, splits, selected, run)
+    for note in bundle.notes:
         group.print(note)
     use = f'mammodensity analyze --model "{run.out}" PATH'
     group.print(f"Wrote the model of epoch {selected.epoch}. Use it with: {use}")
+    group.on_leader(lambda: print(verdict([held_out], run.workers)))
 
 
 def _load_imagenet(network: Network) -> None:

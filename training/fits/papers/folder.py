@@ -16,6 +16,7 @@ from ...data.split import CALIBRATION, TRAIN, VALIDATION
 from ...engine.history import Epoch
 from ...engine.run import Run
 from ...heads.calibration import calibrated, exams_of
+from ...heads.verdict import HeldOut
 from .batches import images_of
 from .learner import PaperLearner
 from .recipe import PaperRecipe
@@ -25,14 +26,14 @@ Splits = Mapping[str, Sequence[Example]]
 _MOST_FOR_FAMILIARITY = 10_000
 
 
-def write_folder(learner: PaperLearner, splits: Splits, selected: Epoch, run: Run) -> Bundle:
+def write_folder(learner: PaperLearner, splits: Splits, selected: Epoch, run: Run) -> tuple[Bundle, HeldOut]:
     """Every process helps to run the network; the leader fits the rest and writes."""
     # Validation images come first: a network has drawn the features of its training images too close together.
     usual = [*splits[VALIDATION], *splits[TRAIN]][:_MOST_FOR_FAMILIARITY]
     recipe, held_out = learner.recipe, splits[CALIBRATION]
     features, logits = learner.predict(images_of([*usual, *held_out], recipe.label))
 
-    def write() -> Bundle:
+    def write() -> tuple[Bundle, HeldOut]:
         familiarity = fit_familiarity(features[: len(usual)], [example.patient for example in usual])
         distances, outputs = unfamiliarity(familiarity, features[len(usual) :]), []
         for example, own, distance in zip(held_out, logits[len(usual) :], distances, strict=True):
@@ -40,9 +41,9 @@ def write_folder(learner: PaperLearner, splits: Splits, selected: Epoch, run: Ru
             reasons = (UNLIKE_TRAINING,) if example.unfamiliar or distance > 1 else ()
             outputs.append(ImageOutputs(example.info, example.pixel_hash, {}, {recipe.head_name: own}, reasons))
         bundle = _bundle(recipe, splits, selected, knows_familiar=bool(familiarity))
-        bundle = calibrated(bundle, exams_of(held_out, outputs))
+        bundle = calibrated(bundle, exams := exams_of(held_out, outputs))
         save_model(run.out, bundle, {**learner.selected, **familiarity})
-        return bundle
+        return bundle, HeldOut(recipe.head_name, bundle.heads[recipe.head_name], exams)
 
     return run.group.on_leader(write)
 

@@ -21,18 +21,17 @@ from ...data.check import accept_faults, row_fault
 from ...data.description import describe
 from ...data.examples import Example, load_examples
 from ...data.split import VALIDATION, shuffled
-from ...engine.checkpoint import read_checkpoint
 from ...engine.loop import run_epochs
-from ...engine.run import CHECKPOINT_FILE, Run
+from ...engine.run import Run
 from .fields import FieldCache, TrainingField
 from .learner import TissueLearner
 from .recipe import TissueRecipe
 
 RECIPE = TissueRecipe
+_CLEAR_GAIN = 0.01
 
 
 def train(recipe: TissueRecipe, run: Run) -> None:
-    recipe = _as_it_began(recipe, run)
     fields = _load_fields(recipe, run)
     examples = [example for example, _ in fields]
     held_out = _validation_patients(examples, recipe)
@@ -43,7 +42,8 @@ def train(recipe: TissueRecipe, run: Run) -> None:
 
     torch.manual_seed(recipe.seed)
     network = TissueUnet()
-    start = named(Path(recipe.start)) if recipe.start else DEFAULT_TISSUE if drawn and recipe.refine_released else None
+    wanted = recipe.start or ("default" if drawn and recipe.refine_released else None)
+    start = DEFAULT_TISSUE if wanted == "default" else named(Path(wanted)) if wanted else None
     earlier = _start_from(start, network) if start else None
     network.to(run.group.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
     learner = TissueLearner(network, training, recipe)
@@ -70,14 +70,28 @@ def train(recipe: TissueRecipe, run: Run) -> None:
     weights = {name: tensor.half() for name, tensor in learner.selected.items() if tensor.is_floating_point()}
     save_model(run.out, bundle, weights)
     print(f"Wrote the weights of epoch {epoch.epoch}. Use them with: mammodensity analyze --model {run.out} PATH")
+    print(_verdict(learner, [field for e, field in fields if e.patient in held_out and e.info.tissue_mask]))
 
 
-def _as_it_began(recipe: TissueRecipe, run: Run) -> TissueRecipe:
-    """A run that began without composites, as those of release 0.2.0 did, goes on without."""
-    if (run.out / CHECKPOINT_FILE).exists() and not read_checkpoint(run.out, ()).progress.settings.get("composites"):
-        print("This run began without composites, and goes on without.")
-        return replace(recipe, composites=0)
-    return recipe
+def _verdict(learner: TissueLearner, drawn: Sequence[TrainingField]) -> str:
+    """On the held-out masks that a person drew. It leaves the default's weights in the learner's network."""
+    if not drawn:
+        return "There is no verdict against the default, since no held-out patient has a tissue_mask."
+    accuracies = []
+    for tensors in learner.selected, _tensors_of(DEFAULT_TISSUE):
+        learner.network.load_state_dict(learner.network.state_dict() | {**tensors})
+        accuracies.append(learner.validate(drawn, composites=False).accuracy or 0)
+    ours, default = accuracies
+    advice = " `mammodensity adapt` moves the default's threshold to your masks, and needs no training."
+    return (
+        f"Verdict\n  On {len(drawn):,} held-out masks, this model has {ours:.1%} of the pixels right, and the default "
+        f"{default:.1%}.{advice * (ours < default + _CLEAR_GAIN)}"
+    )
+
+
+def _tensors_of(folder: Path) -> dict[str, torch.Tensor]:
+    tensors = read_tensors(folder / WEIGHTS_FILE, read_bundle(folder).weights_sha256)
+    return {name: torch.tensor(tensor) for name, tensor in tensors.items()}
 
 
 def _load_fields(recipe: TissueRecipe, run: Run) -> list[tuple[Example, TrainingField]]:
@@ -114,7 +128,5 @@ def _start_from(folder: Path, network: TissueUnet) -> Bundle:
     if not is_tissue_model(folder):
         raise MammoDensityError(f"The recipe's start must be a tissue model; {folder} is a density model.")
     print(f"Starting from {folder.name}. To start afresh, set refine_released = false in a recipe with no start.")
-    bundle = read_bundle(folder)
-    tensors = read_tensors(folder / WEIGHTS_FILE, bundle.weights_sha256)
-    network.load_state_dict(network.state_dict() | {name: torch.tensor(tensor) for name, tensor in tensors.items()})
-    return bundle
+    network.load_state_dict(network.state_dict() | _tensors_of(folder))
+    return read_bundle(folder)

@@ -39,12 +39,12 @@ class TissueLearner(Learner):
             yield Step(loss.item(), 1, len(batch.inputs), self._images)
 
     @torch.no_grad()
-    def validate(self, fields: Sequence[TrainingField]) -> Validation:
+    def validate(self, fields: Sequence[TrainingField], composites: bool = True) -> Validation:
         """The composites are made of these fields alone."""
         self.network.eval()
-        composites = self.recipe.composites if self.batches.composites else 0
+        share = self.recipe.composites if composites and self.batches.composites else 0
         loss = accuracy = images = 0.0
-        for batch in Batches(fields, self.recipe.batch_size, composites, self.device).validation():
+        for batch in Batches(fields, self.recipe.batch_size, share, self.device).validation():
             logits = self.network(batch.inputs)
             loss += len(logits) * tissue_loss(logits, batch).item()
             accuracy += len(logits) * pixel_accuracy(logits[batch.exact], batch.targets[batch.exact])

@@ -5,6 +5,7 @@ from typing import Annotated
 
 from MammoDensityLib.preprocessing.spec import Preprocessing
 from MammoDensityLib.storage.rules import FLAG, TEXT, Rule, list_of, number
+from MammoDensityLib.tissue.field import UNMARKED
 
 from ...recipe import HELD_OUT_SHARE, PERCENTAGES, EpochRecipe
 
@@ -27,4 +28,4 @@ class TissueRecipe(EpochRecipe):
 
     @property
     def spec(self) -> Preprocessing:
-        return Preprocessing("tissue", *self.size)
+        return Preprocessing(UNMARKED, *self.size)
