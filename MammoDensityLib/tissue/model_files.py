@@ -5,7 +5,7 @@ from pathlib import Path
 from ..models.bundle import read_bundle
 
 ARCHITECTURE = "tissue-unet"
-RELEASED_TISSUE = tuple(Path(__file__).parents[1] / "pretrained" / name for name in ("tissue-1",))
+RELEASED_TISSUE = tuple(Path(__file__).parents[1] / "pretrained" / name for name in ("tissue-2", "tissue-1"))
 """Newest first. None is ever removed, so that a new one strands no profile and no cohort's results."""
 DEFAULT_TISSUE = RELEASED_TISSUE[0]
 GRAPH = Path(__file__).parents[1] / "models" / "graphs" / f"{ARCHITECTURE}.onnx"

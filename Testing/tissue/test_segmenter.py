@@ -45,6 +45,7 @@ def dice(first, second):
 def test_a_phantom_gets_its_breast_muscle_gland_and_view(view):
     truth, found = phantom(view), measure(phantom(view).pixels, view=view)
     assert dice(breast_of(found.labels), truth.tissue) > 0.96
+    assert dice(found.labels == DENSE, truth.dense) > 0.7
     assert (found.labels[truth.dense] == DENSE).mean() > 0.95
     assert dice(measure(phantom(view, 70).pixels, view=view).labels == DENSE, phantom(view, 70).dense) > 0.9
     assert ((found.labels == MUSCLE).sum() > 0.05 * truth.tissue.sum()) == (view == "MLO")
