@@ -178,3 +178,8 @@ def test_no_order_or_loss_of_rows_and_files_gives_an_image_anothers_label(matche
     rows, files = (draw.sample(sorted(truth), 25) for _ in range(2))
     text = "file path,density\n" + "".join(f"old/{row},{truth[row]}\n" for row in rows)
     assert matched(text, files) == {name: truth[name] for name in {*rows} & {*files}}
+
+
+def test_a_table_of_a_header_alone_is_not_said_to_lack_the_density(matched):
+    with pytest.raises(MammoDensityError, match="has no rows under its header"):
+        matched("Accession No,Breast Density\n", EXAMS)

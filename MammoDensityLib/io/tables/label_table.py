@@ -73,6 +73,8 @@ def kind_of(title: str) -> str | None:
 
 def read_label_table(table: Table, on: str | None = None, density_column: str | None = None) -> LabelTable:
     sheet = read_sheet(table, on) if on else read_sheet(table, _KEY_WORDING, lambda title: kind_of(title) in KEYS)
+    if not sheet.rows:
+        raise MammoDensityError(f"The table {sheet.path} has no rows under its header.")
     width = len(sheet.header)
     if problems := [overflow_problem(number, sheet) for number, cells in sheet.rows if any(cells[width:])]:
         raise MammoDensityError(f"The table {sheet.path} has rows that cannot be used:\n{listed(problems)}")
