@@ -69,12 +69,10 @@ def released_scores(name: str, run: Run) -> dict[str, float]:
     published = read_backbone(DINOV2_SMALL, model.folder, needed_shapes(model.architecture.graph))
     scores = np.zeros(len(data))
     for fold in range(recipe.members):
-        own, adapters = slice(fold * recipe.rank, (fold + 1) * recipe.rank), {}
-        for key, tensor in tensors.items():
-            part = {"down": lambda t: t[own], "up": lambda t: recipe.members * t[:, own]}.get(key.rpartition(".")[2])  # noqa: B023
-            adapters |= (
-                {key.removeprefix("encoder."): part(tensor) if part else tensor} if key.startswith("encoder.") else {}
-            )
+        own = slice(fold * recipe.rank, (fold + 1) * recipe.rank)
+        adapters = {key.removeprefix("encoder."): each for key, each in tensors.items() if key.startswith("encoder.")}
+        adapters |= {key: each[own] for key, each in adapters.items() if key.endswith(".down")}
+        adapters |= {key: recipe.members * each[:, own] for key, each in adapters.items() if key.endswith(".up")}
         encoder, held = OnnxEncoder(model.architecture, merged(published, adapters), recipe.size), data.fold == fold
         features = np.concatenate([encoder.encode([image.array()], False)[0] for image in data.images])
         head = fit_start(data, Features(features, features[:0], np.arange(0)), ~held)

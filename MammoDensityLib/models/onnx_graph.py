@@ -39,7 +39,8 @@ class Graph:
         options.log_severity_level = 4  # Errors arrive as exceptions, and need not be printed too.
         for name, length in zip(("rows", "columns"), size or (), strict=False):
             options.add_free_dimension_override_by_name(name, length)
-        graph, arrays = path.read_bytes(), {}
+        graph = path.read_bytes()
+        arrays: dict[str, np.ndarray] = {}
         for name in shapes:
             array = np.ascontiguousarray(tensors[name], np.float32)
             is_rounded = f"{name}{WHOLE}".encode() in graph

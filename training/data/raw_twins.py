@@ -12,7 +12,7 @@ from MammoDensityLib.preprocessing.resize import resize, shrink
 
 _FIELD_MM = 260.0  # Down the picture.
 # Per millimetre, rounded, at a soft and a hard end of the spectrum.
-_FAT, _GLAND = np.float32([0.065, 0.033]), np.float32([0.12, 0.053])
+_FAT, _GLAND = (0.065, 0.033), (0.12, 0.053)
 
 
 def raw_twin(pixels: np.ndarray, random: np.random.Generator) -> np.ndarray | None:

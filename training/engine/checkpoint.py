@@ -92,7 +92,8 @@ def as_it_began(recipe: R, run: Run) -> R:
         return recipe
     stored = read_checkpoint(run.out, parts=()).progress.settings
     later = recipe.fixed_settings().keys() - stored.keys() if stored.get("fit") == recipe.fit else set()
-    return replace(recipe, **{field.name: field.default for field in fields(recipe) if field.name in later})
+    defaults: dict[str, Any] = {field.name: field.default for field in fields(recipe) if field.name in later}
+    return replace(recipe, **defaults)
 
 
 def check_resumable(run: Run, recipe: Recipe, data: str | None = None) -> bool:
