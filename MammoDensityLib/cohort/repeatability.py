@@ -43,7 +43,9 @@ class Noise:
 _RELEASED = {
     "d594690779db": Noise(shared=12, per_view=39),  # default-1
     "c335d1b22e8e": Noise(shared=4, per_view=28),  # default-2
+    "74c292abc7f1": Noise(shared=6, per_view=30),  # default-3
     "45bdb6da0ae5": Noise(shared=7, per_view=29),  # tissue-1
+    "76673e6ae84b": Noise(shared=9, per_view=47),  # tissue-2
 }
 _FIRST_GUESS = Noise(shared=12, per_view=39)  # For any other model, until its own exams outweigh it.
 

@@ -10,7 +10,7 @@ from .bundle import BUNDLE_FILE, Bundle, model_hash, read_bundle
 Folders = str | os.PathLike[str] | Sequence[str | os.PathLike[str]] | None
 
 _PRETRAINED = Path(__file__).parents[1] / "pretrained"
-RELEASED_DEFAULTS = tuple(_PRETRAINED / name for name in ("default-2", "default-1"))
+RELEASED_DEFAULTS = tuple(_PRETRAINED / name for name in ("default-3", "default-2", "default-1"))
 """Newest first. None is ever removed, so that a new default strands no profile."""
 
 HEAD_WORDING = {"birads": "BI-RADS", "vas": "VAS"}

@@ -14,7 +14,7 @@ from Testing.training.support import read_rows
 PRETRAINED = Path(__file__).parents[2] / "MammoDensityLib" / "pretrained"
 WOMEN = 48
 # The least number right and the greatest log loss: one image and 0.03 from what the model reaches.
-FLOORS = {"default-1": (36, 0.59), "default-2": (30, 0.72)}
+FLOORS = {"default-1": (36, 0.59), "default-2": (30, 0.72), "default-3": (34, 0.70)}
 
 
 def clears_its_floor(model, data):
