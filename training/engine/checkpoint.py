@@ -63,7 +63,10 @@ def write_checkpoint(
         for part, own in zip(_PARTS, (learner.weights(), learner.selected, moments), strict=True):
             tensors |= {f"{part}/{prefix}{name}": tensor.cpu().contiguous() for name, tensor in own.items()}
         scaler |= {prefix + name: value for name, value in learner.scaler.state_dict().items()}
-    document = {"format_version": FORMAT_VERSION, **to_plain(Progress(recipe.fixed_settings(), history, scaler, data))}
+    # The first checkpoint's settings stay, so that every resumption knows what the recipe has gained since.
+    resumed = (folder / CHECKPOINT_FILE).exists()
+    settings = read_checkpoint(folder, parts=()).progress.settings if resumed else recipe.fixed_settings()
+    document = {"format_version": FORMAT_VERSION, **to_plain(Progress(settings, history, scaler, data))}
     with atomic_path(folder / CHECKPOINT_FILE) as scratch, scratch.open("wb") as file:
         file.write(save(tensors, {"progress": json.dumps(document)}))
         file.flush()
