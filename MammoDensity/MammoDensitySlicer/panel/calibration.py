@@ -36,8 +36,10 @@ _MASKS = _(
 
 
 class CalibrationSection:
-    def __init__(self, logic: MammoDensityLogic, reading: Callable[[], Session | None]) -> None:
-        self._logic, self._reading = logic, reading
+    def __init__(
+        self, logic: MammoDensityLogic, reading: Callable[[], Session | None], on_fitted: Callable[[], None]
+    ) -> None:
+        self._logic, self._reading, self._on_fitted = logic, reading, on_fitted
         self._study: Study | None = None
         self._profile = ""
         self.categories = {name: button(name, partial(self._record, name), WORDING[name]) for name in CATEGORIES}
@@ -131,6 +133,7 @@ class CalibrationSection:
         self._profile = fit["profile"]
         self.figures.show(*_figures(fit))
         self.use_button.show()
+        self._on_fitted()
         return _("Saved {path}").format(path=self._profile)
 
     def _use(self) -> None:

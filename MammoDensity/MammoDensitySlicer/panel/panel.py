@@ -69,7 +69,9 @@ class Panel:
         self.result, self.details, self.overlays = ResultView(logic), DetailsSection(), Overlays()
         self.masks = MasksSection(logic.masks, self.overlays.show_masks)
         self.export = ExportControls(logic)
-        self.calibration, self.folder = CalibrationSection(logic, lambda: self.reading.session), FolderSection(logic)
+        self._fitted = settling_timer(self._show_verdict)
+        self.calibration = CalibrationSection(logic, lambda: self.reading.session, lambda: self._fitted.start())
+        self.folder = FolderSection(logic)
         self.settings = SettingsSection(logic, lambda: self._soon.start())
         self.reading = ReadingSection(logic, self.hold, self.release)
         self.on_close: list[Callable[[], None]] = [
@@ -105,7 +107,7 @@ class Panel:
         self.widget.minimumWidth = _LEAST_WIDTH_IN_LINES * self.widget.fontMetrics().height()
         self._escape = shortcut(self.widget, "Esc", self._leave_field)
         self._escape.context = qt.Qt.WidgetWithChildrenShortcut
-        self.tabs.connect("currentChanged(int)", lambda index: self._show_tab())
+        self.tabs.connect("currentChanged(int)", self._turn_page)
         self._scene_observers = slicer.util.VTKObservationMixin()
         for event in (slicer.mrmlScene.EndCloseEvent, slicer.mrmlScene.EndImportEvent):
             self._scene_observers.addObserver(slicer.mrmlScene, event, self._on_new_scene)
@@ -126,6 +128,7 @@ class Panel:
         """While another module is in front, the user has their own layout and the panel leaves the views alone."""
         self._entered = False
         self._soon.stop()
+        self._fitted.stop()
         self._observers.removeObservers()
         self._window.give_back()
         hanging.give_back()
@@ -238,6 +241,15 @@ class Panel:
         """What was said of the last scene is not true of this one."""
         for part in (self, self.export, self.masks, self.calibration):
             part.activity.forget()
+
+    def _turn_page(self, _index: int) -> None:
+        self._show_tab()
+        self.scroll.verticalScrollBar().value = 0
+
+    def _show_verdict(self) -> None:
+        """It lies under the fit's figures, which fill a small screen."""
+        if self.calibration.use_button.visible:
+            self.scroll.ensureWidgetVisible(self.calibration.use_button)
 
     def _show_tab(self) -> None:
         """A reading list shows the cohort's numbers, which another analysis or a changed view would replace."""
