@@ -43,7 +43,8 @@ def add_model_options(parser: argparse.ArgumentParser) -> None:
 
 def add_label_options(parser: argparse.ArgumentParser, stores: bool = True) -> None:
     add = parser.add_argument_group("in place of --manifest", "Images, and a table that needs no path.").add_argument
-    add("paths", nargs="*", type=Path, metavar="PATH", help="images, or folders to search" + ", or a store" * stores)
+    sought = "images, or folders to search" + ", or a store" * stores
+    add("paths", nargs="*", default=[], type=Path, metavar="PATH", help=sought)
     add("--labels", type=Path, metavar="TABLE", help="an export of the RIS, or a public data set's table")
     add(
         "--labels-on",
