@@ -119,7 +119,7 @@ def test_a_profile_is_read_as_it_was_written(tmp_path):
     profile = placed(unlabelled(20)).profile
     for each in (fitted(site(4)).profile, profile):
         write_profile(tmp_path / "site.json", each)
-        assert json.loads((tmp_path / "site.json").read_text())["format_version"] == 2
+        assert json.loads((tmp_path / "site.json").read_text())["format_version"] == 3
         assert read_profile(tmp_path / "site.json") == each
     assert "20 unlabelled exams of Clinic come out as 10/40/40/10" in profile.notes[0]
 

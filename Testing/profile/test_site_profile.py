@@ -23,7 +23,7 @@ def test_a_profile_of_version_1_opens_and_means_what_it_did():
 @pytest.mark.parametrize(
     ("keys", "value", "message"),
     [
-        (["format_version"], 3, "Upgrade MammoDensity"),
+        (["format_version"], 4, "Upgrade MammoDensity"),
         (["birads", "layer", "bias"], [0, 0, 0], "damaged"),
         (["birads", "layer", "bias"], [0, 0, 0, float("nan")], "damaged"),
         (["birads", "layer", "logit_weight"], [[1] * 16], "damaged"),

@@ -36,6 +36,7 @@ def patch_of(labels, label, pixels=600):
 
 
 def counted(labels, spacing_mm):
-    """An edited mask's ``Area`` as a tuple, counted without the library."""
+    """An edited mask's ``Area`` as a tuple, counted without the library. It has no interval."""
     dense, non_dense = (np.sum(labels == label) * np.prod(spacing_mm) / 100 for label in (2, 1))
-    return pytest.approx((dense + non_dense, dense, non_dense, 100 * dense / (dense + non_dense), "edited"), abs=0.011)
+    areas = dense + non_dense, dense, non_dense, 100 * dense / (dense + non_dense)
+    return pytest.approx((*areas, "edited", None, None, None), abs=0.011)

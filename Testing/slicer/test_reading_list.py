@@ -2,7 +2,7 @@
 
 import shutil
 from contextlib import chdir
-from dataclasses import astuple
+from dataclasses import astuple, replace
 
 import numpy as np
 import pytest
@@ -108,7 +108,7 @@ def test_each_exam_hangs_with_its_masks_its_prior_and_the_cohorts_own_numbers(ap
     assert "Exam 2 of 3, 0 decided\nPatient 007 · 2022-03-01" in app.text()
     for mask, image in zip(logic.masks.of(panel.study), exams[1].images, strict=True):
         assert mask.node.GetDisplayNode().GetVisibility2D()
-        assert (*astuple(image.area)[:4], "edited") == counted(mask.labels(), (0.6, 0.5))
+        assert astuple(replace(image.area, source="edited")) == counted(mask.labels(), (0.6, 0.5))
     assert not panel.analyze_button.visible
 
     press(app, "npnnn")  # Faster than the images load, and past the end.
