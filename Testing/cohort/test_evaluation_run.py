@@ -17,7 +17,8 @@ def unit(tmp_path_factory):
     folder = tmp_path_factory.mktemp("unit")
     for n in range(len(LABELS)):
         header = {"AccessionNumber": f"A{n}", "StationName": f"ROOM{n % 2}", "BodyPartThickness": 40 + n}
-        saved(study(f"<P{n}>", density=15 + 45 * (n % 2), ManufacturerModelName="One", **header)[:1], folder / "exams")
+        images = study(f"<P{n}>", density=10 + n + 45 * (n % 2), ManufacturerModelName="One", **header)
+        saved(images[:1], folder / "exams")
     return folder, pd.DataFrame({"Accession": [f"A{n}" for n in range(len(LABELS))], "Breast Density": [*LABELS]})
 
 

@@ -26,7 +26,8 @@ def test_from_an_empty_orthanc_to_a_calibrated_and_watched_unit(tmp_path, monkey
     blocks = {kind: re.findall(rf"```{kind}\n(.*?)```", text, re.S) for kind in ("sh", "json", "csv")}
     header, *reports = blocks["csv"][0].splitlines()
     for number in range(WOMEN):
-        images = study(f"P{number}", f"202403{number + 10}", 20 + 40 * (number % 2), AccessionNumber=f"A{number}")
+        density = 20 + number + 40 * (number % 2)
+        images = study(f"P{number}", f"202403{number + 10}", density, AccessionNumber=f"A{number}")
         saved(images[:2], tmp_path / "exams")
     Path("ris.csv").write_text("\n".join([header, *(f"A{n}{reports[n % 2][5:]}" for n in range(WOMEN))]))
 
