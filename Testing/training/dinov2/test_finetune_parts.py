@@ -70,7 +70,8 @@ def test_a_woman_has_one_fold_and_every_fit_has_the_rare_label(seed):
 
 def test_a_source_that_reads_denser_is_found_by_leaving_it_out():
     random = np.random.default_rng(0)
-    truth, source = random.normal(1.5, 0.7, 3000), np.arange(3000) % 3
+    source = np.arange(3000) % 3
+    truth = random.normal(1.5 - 0.4 * (source == 2), 0.7)  # So that every source has the same mix of categories.
     read = truth + 0.4 * (source == 2) + random.normal(0, 0.3, 3000)
     labels = zip(read.round().clip(0, 3).astype(int).tolist(), 101 / (1 + np.exp(1.5 - read)), source, strict=True)
     data = tuning_set(rows_of([example(woman, *own) for woman, own in enumerate(labels)]), 3, 0)
@@ -86,13 +87,12 @@ def test_each_source_has_equal_weight_in_the_spread():
     assert spread_of({0: np.array([0.3, -0.3, 0.3]), 1: np.array([0.4])}) == pytest.approx(0.5 / np.sqrt(2))
 
 
-def test_a_source_with_denser_women_has_the_same_thresholds():
-    random, source = np.random.default_rng(0), np.arange(6000) % 2
-    truth = random.normal(1.1 + 0.8 * source, 0.6)
-    scores = np.tile((truth + random.normal(0, 0.3, 6000))[:, None], 2)
-    labels = zip(truth.round().clip(0, 3).astype(int).tolist(), source, strict=True)
-    data = tuning_set(rows_of([example(woman, label, None, own) for woman, (label, own) in enumerate(labels)]), 3, 0)
-    assert spread_of(left_out_errors(data, lambda rows: scores, DENSITY, PRIORS)) < 0.09
+def test_a_source_with_another_mix_of_categories_has_the_same_thresholds():
+    random, mixes = np.random.default_rng(0), [(0.1, 0.4, 0.4, 0.1), (0.05, 0.15, 0.4, 0.4)]
+    labels, source = np.concatenate([random.choice(4, 3000, p=mix) for mix in mixes]), np.arange(2).repeat(3000)
+    scores = np.tile(random.normal(labels, 0.5)[:, None], 2)
+    examples = [example(woman, int(labels[woman]), None, source[woman]) for woman in range(6000)]
+    assert spread_of(left_out_errors(tuning_set(rows_of(examples), 3, 0), lambda rows: scores, DENSITY, PRIORS)) < 0.05
 
 
 def test_an_exam_has_one_standard_normal_shift():
