@@ -62,12 +62,13 @@ def test_a_dataset_gives_the_numbers_of_its_file(exam):
     assert from_memory.exams[0].area == from_files.exams[0].area
 
 
-def test_an_array_or_tensor_of_any_scale_gives_the_numbers_of_its_picture(exam):
+@pytest.mark.parametrize(("model", "within"), [("default-2", 0.005), ("default-3", 0.01)], ids=["floats", "8 bits"])
+def test_an_array_or_tensor_of_any_scale_gives_the_numbers_of_its_picture(exam, model, within):
     values = np.round(255 * read_mammogram(exam[0]).pixels).astype(np.uint8)
     Image.fromarray(values).save("picture.png")
-    expected = numbers(analyze("picture.png"))
+    expected = numbers(analyze("picture.png", model))
     for image in (values, values / 255, 16.0 * values[None], torch.tensor(values)[None].float()):
-        assert numbers(analyze(image)) == pytest.approx(expected, abs=0.005)
+        assert numbers(analyze(image, model)) == pytest.approx(expected, abs=within)
 
 
 def test_the_data_frames_are_the_commands_tables(exam):

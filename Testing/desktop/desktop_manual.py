@@ -12,6 +12,8 @@ from Testing.desktop import steps
 # What Slicer says whenever it reads them: their encoding is not quite standard, and they have no name.
 OF_THESE_FILES = "^[WE]: Dcm|missing values for PatientsName"
 
+ROUNDING = 0.01  # Slicer has another ONNX Runtime, and in 8 bits a token on the edge rounds either way.
+
 
 def numbers(exam):
     vas, area = exam["vas"], exam["area"]
@@ -33,7 +35,7 @@ async def test_a_real_study_from_the_dicom_module_to_a_reopened_scene(user):
     user.photograph("real")
     steps.assert_essentials_show(user)
     [found] = user.logic.result().to_dict()["exams"]
-    np.testing.assert_allclose(numbers(found), numbers(expected), atol=0.002)
+    np.testing.assert_allclose(numbers(found), numbers(expected), atol=ROUNDING)
     assert found["birads"]["prediction_set"] == expected["birads"]["prediction_set"]
 
     await steps.paint(user, ("R", 0))
@@ -93,7 +95,7 @@ async def test_tomosynthesis_from_the_dicom_module(user):
     exam = await steps.analyze(user)
     user.photograph("tomosynthesis")
     assert ([image.kind for image in exam.images], exam.review_codes) == (["projection"], (*expected["review_codes"],))
-    np.testing.assert_allclose(numbers(user.logic.result().to_dict()["exams"][0]), numbers(expected), atol=0.002)
+    np.testing.assert_allclose(numbers(user.logic.result().to_dict()["exams"][0]), numbers(expected), atol=ROUNDING)
     assert steps.is_whole(steps.slice_widget(("L", 0)))
     steps.assert_essentials_show(user, "Review this exam")
     volumes = slicer.util.getNodesByClass("vtkMRMLScalarVolumeNode")
@@ -141,6 +143,8 @@ async def test_corrected_masks_become_a_scale_in_one_click(user):
     await user.click(site.masks_button)
     await user.finish()
     assert "Percent dense: the profile is better than none" in user.text(), site.activity.error.text
+    await user.rest()
+    assert user.sees(site.use_button)
     user.photograph("own-scale")
     await user.click(site.use_button)
     slicer.mrmlScene.Clear()

@@ -12,6 +12,7 @@ from MammoDensityLib.pipeline.pipeline import Pipeline
 from Testing.pipeline.support import write_pictures
 
 AUTO = Device("auto")
+IN_FLOATS = "default-2"
 
 
 @pytest.fixture(autouse=True)
@@ -26,7 +27,7 @@ def pictures(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def expected(pictures):
-    return [exam.vas.mean for exam in analyze(pictures, device="cpu", workers=0).exams]
+    return [exam.vas.mean for exam in analyze(pictures, IN_FLOATS, device="cpu", workers=0).exams]
 
 
 @pytest.fixture
@@ -56,7 +57,7 @@ def gpu(monkeypatch):
 @pytest.mark.parametrize("lasts", [None, 1, 99])
 def test_under_auto_a_gpu_that_fails_is_reported_once_and_the_numbers_stay(expected, pictures, gpu, lasts):
     gpu.lasts, notices = lasts, []
-    pipeline = Pipeline(workers=0, notify=notices.append)
+    pipeline = Pipeline(IN_FLOATS, workers=0, notify=notices.append)
     exams = pipeline.run(pipeline.scan(pictures)).exams
     assert [exam.vas.mean for exam in exams] == pytest.approx(expected, abs=0.005)
     assert notices == ([] if lasts == 99 else ["Ran on the CPU, because the GPU failed: CUDA out of memory."])

@@ -37,13 +37,14 @@ def test_each_graph_computes_what_torch_does_at_any_size(architecture):
     torch.manual_seed(0)
     state = {name: np.asarray(tensor) for name, tensor in random_state(build_encoder(architecture)).items()}
     ours, torchs = OnnxEncoder(architecture, state), TorchEncoder(architecture, state, CPU)
+    within = 3e-2 if architecture.name == "dinov2-int8" else 1e-4  # A token on the edge rounds either way.
     for rows, columns in ((77, 63), (52, 101), (33, 32)):
         image = np.random.default_rng(rows).random((architecture.channels, rows, columns), np.float32)
         image[1:, :, -columns // 3 :] = 0  # Air, whose patches are left out.
         for found, expected in zip(ours.encode([image], True), torchs.encode([image], True), strict=True):
             assert (found is None) == (expected is None)
             if expected is not None:
-                np.testing.assert_allclose(found, expected, rtol=0, atol=1e-4 * abs(expected).max())
+                np.testing.assert_allclose(found, expected, rtol=0, atol=within * abs(expected).max())
 
 
 @each_architecture

@@ -1,12 +1,13 @@
+from pathlib import Path
+
 import numpy as np
-import pytest
 import torch
 
 from MammoDensityLib import ImageInfo, Mammogram, analyze
 from MammoDensityLib.io.mammogram import Exam
 from MammoDensityLib.models.device import CPU
 from MammoDensityLib.models.dinov2 import WIDTH, Block
-from MammoDensityLib.models.folders import RELEASED_DEFAULTS
+from MammoDensityLib.models.folders import named
 from MammoDensityLib.models.model import Model
 from MammoDensityLib.models.pooled import pool
 from MammoDensityLib.models.torch_encoder import TorchEncoder
@@ -15,11 +16,6 @@ from MammoDensityLib.phantom.render import render
 from MammoDensityLib.pipeline.pipeline import Pipeline
 from MammoDensityLib.preprocessing import prepare
 from MammoDensityLib.statistics.agreement import auc
-
-
-@pytest.fixture(scope="module")
-def model():
-    return Model(RELEASED_DEFAULTS[0], "cpu")
 
 
 def picture(percent, build=None):
@@ -33,7 +29,7 @@ def mammogram(percent, build=None):
 @torch.no_grad()
 def test_a_block_is_torchs_own_transformer_layer():
     torch.manual_seed(0)
-    ours = Block()
+    ours = Block(torch.nn.Linear)
     theirs = torch.nn.TransformerEncoderLayer(WIDTH, 6, 4 * WIDTH, 0, "gelu", 1e-6, batch_first=True, norm_first=True)
     for part in ("weight", "bias"):
         stacked = torch.cat([getattr(layer, part) for layer in ours.attention["attention"].values()])
@@ -44,7 +40,8 @@ def test_a_block_is_torchs_own_transformer_layer():
     torch.testing.assert_close(ours(tokens, torch.zeros(1, 1, 1, 9)), theirs(tokens), atol=1e-4, rtol=0)
 
 
-def test_an_image_has_the_same_features_in_a_batch_with_a_breast_of_another_shape(model):
+def test_an_image_has_the_same_features_in_a_batch_with_a_breast_of_another_shape():
+    model = Model(named(Path("default-2")), "cpu")  # In floats, so that no rounding hides a leak from the padding.
     inputs = [prepare(mammogram(30), model.bundle.preprocessing).array for _ in range(2)]
     inputs[1][1] = 1  # No air, so that the first image is padded with patches of weight 0.
     encoder = TorchEncoder(model.architecture, model.encoder_state(), CPU)

@@ -33,14 +33,15 @@ def images(tmp_path_factory):
     return folder
 
 
-def assert_same(found, image):
+def assert_same(found, image, model):
+    within = 0.01 if model in (None, "default-3") else 1e-4  # In 8 bits, a token on the edge rounds either way.
     assert found["unfamiliar"] == image.unfamiliar
     assert (found["birads"] is None, found["vas"] is None) == (image.birads is None, image.vas is None)
     if image.birads:
-        assert found["birads"]["probabilities"] == pytest.approx(image.birads.probabilities, abs=1e-4)
+        assert found["birads"]["probabilities"] == pytest.approx(image.birads.probabilities, abs=within)
         assert tuple(found["birads"]["prediction_set"]) == image.birads.prediction_set
     if image.vas:
-        assert found["vas"]["mean"] == pytest.approx(image.vas.mean, abs=0.01)
+        assert found["vas"]["mean"] == pytest.approx(image.vas.mean, abs=100 * within)
 
 
 @pytest.mark.parametrize("model", [*(folder.name for folder in RELEASED_DEFAULTS), *PAPERS])
@@ -62,14 +63,14 @@ def test_monai_verifies_the_bundle_and_runs_it_to_our_numbers(model, images, tmp
     found, ours = json.loads((out / "eval/predictions.json").read_bytes()), analyze(images, model, workers=0)
     assert [item["path"] for item in found["skipped"]] == [item.path for item in ours.skipped] != []
     for scores, exam in zip(found["images"], ours.exams, strict=True):
-        assert_same(scores, exam.images[0])
+        assert_same(scores, exam.images[0], model)
     shutil.rmtree(tmp_path)  # It holds hundreds of megabytes.
 
 
 def test_a_bundle_runs_where_it_has_been_moved_and_never_with_another_bundles_model(images, tmp_path, monkeypatch):
     monkeypatch.setattr(sys, "path", [*sys.path])  # MONAI adds to it.
     first, moved = tmp_path / "first", tmp_path / "moved"
-    assert main(["export-model", "--format", "monai", "--out", str(first)]) == 0
+    assert main(["export-model", "--format", "monai", "--model", "default-2", "--out", str(first)]) == 0
     first.rename(moved)
     assert main(["export-model", "--format", "monai", "--model", "default-1", "--out", str(first)]) == 0
     config = str(moved / "configs/inference.json")
@@ -78,19 +79,21 @@ def test_a_bundle_runs_where_it_has_been_moved_and_never_with_another_bundles_mo
     assert "--bundle_root" in str(caught.value.__cause__)
     monai_bundle.run(config_file=config, dataset_dir=str(images))
     found = json.loads((moved / "eval/predictions.json").read_bytes())
-    assert_same(found["images"][0], analyze(images, workers=0).exams[0].images[0])
+    assert_same(found["images"][0], analyze(images, "default-2", workers=0).exams[0].images[0], "default-2")
     shutil.rmtree(tmp_path)
 
 
-def test_the_transforms_work_around_a_data_loader_and_keep_what_is_unfamiliar(images, tmp_path):
+@pytest.mark.parametrize("model", [None, "default-2"])
+def test_the_transforms_work_around_a_data_loader_and_keep_what_is_unfamiliar(images, tmp_path, model):
     sources = [images / "0.png", images / "noise.png", pydicom.dcmread(write_dicom(tmp_path / "view.dcm"))]
-    [batch] = DataLoader(Dataset([{"image": source} for source in sources], LoadMammogramd("image")), batch_size=3)
+    data = Dataset([{"image": source} for source in sources], LoadMammogramd("image", model))
+    [batch] = DataLoader(data, batch_size=3)
     with torch.no_grad():
-        batch["pred"] = DensityNetwork()(batch["image"])
-    score = ScoreMammogramd("pred")
+        batch["pred"] = DensityNetwork(model)(batch["image"])
+    score = ScoreMammogramd("pred", model)
     found = [score(item)["pred"] for item in decollate_batch(batch)]
     for scores, source in zip(found, sources, strict=True):
-        assert_same(scores, analyze(source, workers=0).exams[0].images[0])
+        assert_same(scores, analyze(source, model, workers=0).exams[0].images[0], model)
     assert found[1]["unfamiliar"]
     with pytest.raises(MammoDensityError, match="decollate_batch"):
         score(batch)

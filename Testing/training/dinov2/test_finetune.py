@@ -37,13 +37,15 @@ def train(folder, out, *more):
     return main([str(argument) for argument in (*given, "--out", out, "--epochs", 1, *more)])
 
 
-def test_the_folder_has_the_spread_between_sources_and_the_tuned_network(folder, women, tmp_path, monkeypatch):
+@pytest.mark.parametrize(("int8", "rate"), [("false", 0.005), ("true", 0.008)])
+def test_the_folder_has_the_spread_and_the_tuned_network(folder, women, tmp_path, monkeypatch, int8, rate):
+    (tmp_path / "small.toml").write_text((folder / "small.toml").read_text() + f"int8 = {int8}\n")
     rows, out, seen = without(women, "vas_1", "vas_2"), tmp_path / "model", {}
     tables = [write_rows(tmp_path / f"{name}.csv", own) for name, own in (("one", rows[:12]), ("two", rows[12:]))]
     monkeypatch.setattr(finetune, "left_out_errors", lambda *_: {0: np.array([0.1]), 1: np.array([-0.1])})
     tensors = finetune._encoder_tensors
     monkeypatch.setattr(finetune, "_encoder_tensors", lambda *given: seen.update(given=given) or tensors(*given))
-    assert train(folder, out, "--learning-rate", 0.005, "--manifest", *tables) == 0
+    assert train(tmp_path, out, "--learning-rate", rate, "--manifest", *tables) == 0
 
     birads, vas = read_bundle(out).heads.values()
     assert birads.site_spread > 0 and len(birads.calibrations["categories"].scores) == 12
@@ -53,8 +55,12 @@ def test_the_folder_has_the_spread_between_sources_and_the_tuned_network(folder,
     inputs = data.inputs([0])
     (prediction,) = Model(out, "cpu").run([NetworkInput(inputs[0].numpy())])
     with torch.no_grad():
-        assert prediction.features == pytest.approx(average.encoder(inputs)[0].numpy(), abs=2e-3)
-        assert np.abs(prediction.features - published_encoder("dinov2-tuned")(inputs)[0].numpy()).max() > 0.02
+        tuned, published = (each(inputs)[0].numpy() for each in (average.encoder, published_encoder("dinov2-tuned")))
+    assert np.abs(prediction.features - published).max() > 0.02
+    if int8 == "true":  # Rounding is noise, which must be well under what the tuning changed.
+        assert np.linalg.norm(prediction.features - tuned) < np.linalg.norm(prediction.features - published) / 2
+    else:
+        assert prediction.features == pytest.approx(tuned, abs=2e-3)
 
 
 def test_vas_labels_alone_give_a_calibrated_vas_in_half_precision(folder, women, tmp_path):
