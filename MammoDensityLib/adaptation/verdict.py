@@ -11,7 +11,7 @@ from .figures import HeadFit
 _LEAST_TO_JUDGE, _LEAST_TO_DISMISS = 9, 100
 _MILESTONES = (30, 100, 300)  # Of patients: a large shift is repaired, a small one, and then gains level off.
 _LOSSES = {"birads": "log_loss", "vas": "rmse", "area": "rmse"}
-_NEGLIGIBLE, _WORTH_HAVING = 0.01, 0.05  # As shares of the loss.
+_NEGLIGIBLE, _WORTH_HAVING = 0.01, 0.03  # As shares of the loss.
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,7 @@ def _finding(head: str, fit: HeadFit, level: float, auto: bool) -> tuple[bool | 
             return True, f"the profile is better than none in its {regions}, which are narrower and still hold"
     if not negligible and loss.change.value < 0:
         return None, "the profile is probably better than none, but the gain could be chance"
-    if many and (fit.method == "none" or loss.change.low > -_WORTH_HAVING * loss.before.value):
+    if many and loss.change.low > -_WORTH_HAVING * loss.before.value:
         return False, "the profile is no better than none: these labels show nothing to correct"
     return None, _too_few(fit)
 
