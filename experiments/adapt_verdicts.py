@@ -20,6 +20,7 @@ from MammoDensityLib.models.folders import RELEASED_DEFAULTS
 from MammoDensityLib.models.outputs import ExamOutputs, ImageOutputs
 from MammoDensityLib.progress import progress_bar
 from MammoDensityLib.statistics.agreement import log_losses
+from MammoDensityLib.uncertainty.sets import prediction_sets
 
 from .common import parser_of, table
 
@@ -27,11 +28,15 @@ _SIZES = (20, 56, 150)
 _OTHERS = 3000
 _SLOPE, _THRESHOLDS = 3.5, np.array([0.6, 1.5, 2.4])
 _MATTERS = 0.02  # In log loss.
+_LEVEL = 0.9
+# The first whose words a verdict holds is its kind.
 _WORDS = {
-    "better": "is better than none",
-    "probably better": "probably",
     "too few to tell": "too few",
-    "no better or worse": "",
+    "probably better": "probably",
+    "better in its sets": "better than none in",
+    "no better": "no better",
+    "worse": "worse than none",
+    "better": "is better than none",
 }
 
 
@@ -64,16 +69,17 @@ def _site(women: int, random: np.random.Generator) -> list[ExamOutputs]:
     return [ExamOutputs("exam", str(number), (image,)) for number, image in enumerate(images)]
 
 
-def trial(women: int, model: _Model, random: np.random.Generator) -> tuple[str, float]:
-    """The verdict, and by how much the profile truly lowers the log loss."""
+def trial(women: int, model: _Model, random: np.random.Generator) -> tuple[str, tuple[float, float]]:
+    """The verdict; by how much the profile truly lowers the log loss, and what its sets truly cover."""
     exams = _site(women + _OTHERS, random)
     fit, others = fit_profile(exams[:women], {"birads": model}, name="site"), sample_of(exams[women:], "birads")
     assert fit.profile.birads
     before = unadapted_probabilities(others, model.bundle.heads["birads"])
-    gain = log_losses(others.labels, before) - log_losses(
-        others.labels, exam_probabilities(others, fit.profile.birads.layer)
-    )
-    return next(name for name, words in _WORDS.items() if words in fit.verdicts["birads"].text), float(gain.mean())
+    after = exam_probabilities(others, fit.profile.birads.layer)
+    gain = log_losses(others.labels, before) - log_losses(others.labels, after)
+    sets = prediction_sets(after, _LEVEL, fit.profile.birads.calibration.threshold(_LEVEL))
+    verdict = next(name for name, words in _WORDS.items() if words in fit.verdicts["birads"].text)
+    return verdict, (gain.mean(), sets[np.arange(_OTHERS), others.labels].mean())
 
 
 def main() -> None:
@@ -86,16 +92,17 @@ def main() -> None:
     )
     rows = []
     for women in _SIZES:
-        gains = defaultdict(list)
+        truths = defaultdict(list)
         with progress_bar(f"{women} women", "sites") as progress:
             for done in range(1, sites + 1):
-                verdict, gain = trial(women, model, random)
-                gains[verdict].append(gain)
+                verdict, truth = trial(women, model, random)
+                truths[verdict].append(truth)
                 progress(done, sites)
-        for verdict in filter(gains.get, _WORDS):
-            own = np.array(gains[verdict])
-            rows.append([str(women), verdict, *map(str, (len(own), np.sum(own > _MATTERS), np.sum(own < -_MATTERS)))])
-    print(table(["Women", "Verdict", "Sites", "Truly better", "Truly worse"], rows))
+        for verdict in filter(truths.get, _WORDS):
+            gains, coverages = np.transpose(truths[verdict])
+            counts = len(gains), np.sum(gains > _MATTERS), np.sum(gains < -_MATTERS)
+            rows.append([str(women), verdict, *map(str, counts), f"{coverages.mean():.2f}"])
+    print(table(["Women", "Verdict", "Sites", "Truly better", "Truly worse", "Coverage"], rows))
 
 
 if __name__ == "__main__":

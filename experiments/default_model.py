@@ -9,17 +9,21 @@ from pathlib import Path
 
 import numpy as np
 from PIL import Image, ImageOps
-from scipy import ndimage, stats
+from scipy import ndimage, special, stats
 
 from MammoDensityLib.evaluation.headline import headline_figures, vas_figures
 from MammoDensityLib.io.mammogram import Exam, ImageInfo, Mammogram
 from MammoDensityLib.io.read import mammogram_from_array, read_mammogram
 from MammoDensityLib.io.tables.labels import exam_density
 from MammoDensityLib.io.tables.manifest import read_manifest
+from MammoDensityLib.models.device import CPU
+from MammoDensityLib.models.torch_encoder import TorchEncoder
 from MammoDensityLib.pipeline.pipeline import Pipeline
+from MammoDensityLib.preprocessing import prepare
 from MammoDensityLib.preprocessing.resize import resize, shrink
 from MammoDensityLib.statistics.agreement import auc
 from MammoDensityLib.statistics.bootstrap import bootstrap_mean, bootstrap_share
+from MammoDensityLib.uncertainty.site_spread import widened
 from training.fits.dinov2.frozen_copies import as_jpeg
 
 from .common import outputs_of, parser_of, table
@@ -118,6 +122,19 @@ def steadiness(pipeline: Pipeline, manifests: Sequence[Path]) -> str:
     return f"{figures}\n\nFlagged after histogram equalisation: {sum(equalised)} of {len(equalised)}."
 
 
+def runtimes(pipeline: Pipeline, manifests: Sequence[Path]) -> str:
+    """An analysis on the CPU uses ONNX Runtime; training, MONAI and a GPU use torch."""
+    model, gaps = pipeline.models["birads"], []
+    encoder = TorchEncoder(model.architecture, model.encoder_state(), CPU)
+    for manifest in manifests:
+        for info in read_manifest(manifest).images[:_STEADINESS_IMAGES]:
+            given = prepare(read_mammogram(info), model.bundle.preprocessing)
+            both = *model.run([given]), *model.predict(*encoder.encode([given.array], False))
+            logits = widened(np.array([each.logits["birads"] for each in both]), model.bundle.heads["birads"])
+            gaps.append(np.ptp(special.softmax(logits, axis=1), axis=0).max())
+    return f"Torch against ONNX Runtime, {len(gaps)} images: mean {np.mean(gaps):.4f}, largest {max(gaps):.4f}."
+
+
 def out_of_distribution(pipeline: Pipeline) -> str:
     pictures = [mammogram_from_array(picture, ImageInfo(name)) for name, picture in other_pictures()]
     (outputs,) = pipeline.outputs([Exam("", None, tuple(pictures))])
@@ -130,6 +147,7 @@ def report(data: Path, model: str | None) -> Iterator[str]:
     yield agreement(pipeline, tests)
     yield against_masks(Pipeline(model, workers=0, previews=True), data / "tissue-masks/all.csv")
     yield steadiness(pipeline, tests)
+    yield runtimes(pipeline, tests)
     yield out_of_distribution(pipeline)
 
 
