@@ -49,7 +49,7 @@ def _lines(held_out: HeldOut, default: Pipeline) -> Iterator[str]:
     ours, theirs = _by_both(_new_to(held_out.exams, {*bundle.training_data.pixel_hashes}), default)
     if (patients := len({exam.patient_id for exam in ours})) < FEWEST_TO_CALIBRATE:
         yield (
-            f"{HEAD_WORDING[name]}: the default has not seen {patients} of the held-out patients, too few to tell "
+            f"{HEAD_WORDING[name]}: the held-out patients who are new to the default ({patients}) are too few to tell "
             "which model is better. With few labels, `mammodensity adapt` is the safer way."
         )
         return
