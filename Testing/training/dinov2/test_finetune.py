@@ -43,6 +43,9 @@ def test_the_folder_has_the_spread_and_the_tuned_network(folder, women, tmp_path
     rows, out, seen = without(women, "vas_1", "vas_2"), tmp_path / "model", {}
     tables = [write_rows(tmp_path / f"{name}.csv", own) for name, own in (("one", rows[:12]), ("two", rows[12:]))]
     monkeypatch.setattr(finetune, "left_out_errors", lambda *_: {0: np.array([0.1]), 1: np.array([-0.1])})
+    # At this size the scores are noise, and a score that ranks nobody rightly gives no spread. So they get the labels.
+    scores = finetune.held_out_scores
+    monkeypatch.setattr(finetune, "held_out_scores", lambda *given: scores(*given) + given[1].density[:, None])
     tensors = finetune._encoder_tensors
     monkeypatch.setattr(finetune, "_encoder_tensors", lambda *given: seen.update(given=given) or tensors(*given))
     assert train(tmp_path, out, "--learning-rate", rate, "--manifest", *tables) == 0
