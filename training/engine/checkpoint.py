@@ -53,7 +53,7 @@ class Checkpoint:
 
 
 def write_checkpoint(
-    folder: Path, learners: Sequence[Learner], recipe: Recipe, data: str, history: tuple[Epoch, ...]
+    folder: Path, learners: Sequence[Learner], settings: Mapping[str, Any], data: str, history: tuple[Epoch, ...]
 ) -> None:
     tensors: dict[str, torch.Tensor] = {}
     scaler: dict[str, Any] = {}
@@ -63,9 +63,6 @@ def write_checkpoint(
         for part, own in zip(_PARTS, (learner.weights(), learner.selected, moments), strict=True):
             tensors |= {f"{part}/{prefix}{name}": tensor.cpu().contiguous() for name, tensor in own.items()}
         scaler |= {prefix + name: value for name, value in learner.scaler.state_dict().items()}
-    # The first checkpoint's settings stay, so that every resumption knows what the recipe has gained since.
-    resumed = (folder / CHECKPOINT_FILE).exists()
-    settings = read_checkpoint(folder, parts=()).progress.settings if resumed else recipe.fixed_settings()
     document = {"format_version": FORMAT_VERSION, **to_plain(Progress(settings, history, scaler, data))}
     with atomic_path(folder / CHECKPOINT_FILE) as scratch, scratch.open("wb") as file:
         file.write(save(tensors, {"progress": json.dumps(document)}))

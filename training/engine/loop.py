@@ -13,7 +13,7 @@ import torch
 from MammoDensityLib.errors import MammoDensityError
 
 from ..recipe import EpochRecipe
-from .checkpoint import check_resumable, read_checkpoint, restore, write_checkpoint
+from .checkpoint import Progress, check_resumable, read_checkpoint, restore, write_checkpoint
 from .history import Epoch, best_epoch, write_history
 from .learner import Learner
 from .run import Run
@@ -42,7 +42,8 @@ def run_epochs(
     ``data`` is a digest of the images, labels and splits. Without ``select_best``, nothing is chosen on the validation
     images: each learner keeps its own ``selected`` up to date, and the last epoch counts.
     """
-    group, history = run.group, _resume(learners, recipe, run, data)
+    begun = _resume(learners, recipe, run, data)
+    group, history = run.group, begun.history
     select = best_epoch if select_best else lambda history: history[-1]
     for number in range(len(history) + 1, recipe.epochs + 1):
         with _advice_on_failure(len(history), recipe):
@@ -51,7 +52,7 @@ def run_epochs(
             if is_best := select_best and best_epoch(history).epoch == number:
                 for learner in learners:
                     learner.select_latest()
-            group.on_leader(partial(write_checkpoint, run.out, learners, recipe, data, history))
+            group.on_leader(partial(write_checkpoint, run.out, learners, begun.settings, data, history))
         group.on_leader(partial(write_history, run.out, history, select(history)))
         group.print(f"Epoch {number}/{recipe.epochs}: {history[-1]}{' (best so far)' if is_best else ''}")
     if run.resume:  # A kill may have come between the last checkpoint and its log.
@@ -59,16 +60,17 @@ def run_epochs(
     return select(history)
 
 
-def _resume(learners: Sequence[Learner], recipe: EpochRecipe, run: Run, data: str) -> tuple[Epoch, ...]:
+def _resume(learners: Sequence[Learner], recipe: EpochRecipe, run: Run, data: str) -> Progress:
+    """A run keeps its first settings, so that every resumption knows what the recipe has gained since."""
     checkpoint = run.group.on_leader(lambda: read_checkpoint(run.out) if check_resumable(run, recipe, data) else None)
     if checkpoint is None:
         if run.resume:
             run.group.print(f"{run.out} has no checkpoint: starting from the beginning.")
-        return ()
+        return Progress(recipe.fixed_settings(), history=(), scaler={}, data=data)
     restore(learners, checkpoint, run.out)
-    history = checkpoint.progress.history
-    run.group.print(f"Resuming after epoch {len(history)}. The model in {run.out} is written anew.")
-    return history
+    epochs_done = len(checkpoint.progress.history)
+    run.group.print(f"Resuming after epoch {epochs_done}. The model in {run.out} is written anew.")
+    return checkpoint.progress
 
 
 def _run_epoch(learners: Sequence[Learner], validate: Callable[[], Validation], run: Run, number: int) -> Epoch:
