@@ -5,13 +5,11 @@ from pathlib import Path
 
 import numpy as np
 
-import MammoDensityLib
+from MammoDensityLib.models.folders import named
 from Testing.release.compare import broken_calls, differences, read
 from Testing.release.runs import FIXTURES
 from Testing.release.runs_0_2 import FIXTURES_0_2
 from Testing.release.surface import signature
-
-PRETRAINED = Path(MammoDensityLib.__file__).with_name("pretrained")
 
 
 def by_view(document):
@@ -26,7 +24,7 @@ def test_the_scene_opens_with_its_result_and_gives_it_again(app, logic):
     app.open_scene(FIXTURES / "scene.mrb")
     assert differences(released, by_view(logic.result().to_dict())) == []
     assert f"BI-RADS {released['birads']['category']}" in app.text()
-    logic.configure(models=[PRETRAINED / "default-1"])
+    logic.configure(models=[named(Path("default-1"))])
     assert differences(released, by_view(logic.analyze().wait().to_dict())) == []
 
 
@@ -37,7 +35,7 @@ def test_a_scene_opens_with_its_edited_mask_which_outlasts_an_analysis_and_can_b
     [mask] = [mask for mask in logic.masks.of() if mask.edited]
     assert (mask.name, mask.threshold, mask.area.source) == ("L MLO", 0.3, "edited")
     assert np.array_equal(mask.labels(), np.load(FIXTURES_0_2 / "edited-mask.npz")["labels"])
-    logic.configure(models=[PRETRAINED / "default-2", PRETRAINED / "tissue-1"])
+    logic.configure(models=[named(Path("default-2")), named(Path("tissue-1"))])
     assert differences(released, by_view(logic.analyze().wait().to_dict())) == []
     assert logic.masks.reset(mask.image).area.percent_dense < mask.area.percent_dense
 
